@@ -1,0 +1,93 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// containerdSocket, like all of containerd's folders, is on a mount private to the namespaces.
+const containerdSocket = "/run/containerd/containerd.sock"
+
+// containerdConfig takes the pause image, the folders of network plugins and of their config, and
+// the folder that names registries.
+const containerdConfig = `version = 2
+disabled_plugins = ["io.containerd.internal.v1.opt"]
+
+[plugins."io.containerd.grpc.v1.cri"]
+  sandbox_image = %q
+  disable_cgroup = true
+  disable_apparmor = true
+  disable_hugetlb_controller = true
+  restrict_oom_score_adj = true
+  cni = {bin_dir = %q, conf_dir = %q}
+  registry = {config_path = %q}
+`
+
+const networkConfig = `{
+  "cniVersion": "1.0.0",
+  "name": "sandbox",
+  "plugins": [{
+    "type": "bridge",
+    "bridge": "pods",
+    "isDefaultGateway": true,
+    "ipam": {"type": "host-local", "subnet": "10.88.0.0/16"}
+  }]
+}`
+
+// startContainerd starts the container runtime with the sandbox's images unpacked.
+func (c *Cluster) startContainerd(ctx context.Context) error {
+	plugins, err := networkPlugins()
+	if err != nil {
+		return err
+	}
+	images, err := buildImages(ctx)
+	if err != nil {
+		return fmt.Errorf("building images: %w", err)
+	}
+	registry := httptest.NewServer(images)
+	c.onStop(registry.Close)
+
+	if err := c.writeFiles(map[string]string{
+		"containerd.toml":                 fmt.Sprintf(containerdConfig, pauseImage, plugins, c.path("cni"), c.path("registries")),
+		"cni/sandbox.conflist":            networkConfig,
+		"registries/docker.io/hosts.toml": fmt.Sprintf("server = %[1]q\n[host.%[1]q]\n", registry.URL),
+	}); err != nil {
+		return err
+	}
+	if err := c.launch(ctx, &Process{
+		name: "containerd",
+		path: "containerd",
+		args: []string{"--config", c.path("containerd.toml")},
+		ready: func(ctx context.Context) bool {
+			_, err := os.Stat(containerdSocket)
+			return err == nil && ctr(ctx, "version") == nil
+		},
+	}); err != nil {
+		return err
+	}
+	for _, image := range []string{pauseImage, executorImage, busyboxImage} {
+		if err := ctr(ctx, "images", "pull", "--hosts-dir", c.path("registries"), image); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func ctr(ctx context.Context, args ...string) error {
+	return run(exec.CommandContext(ctx, "ctr", append([]string{"--address", containerdSocket, "--namespace", "k8s.io"}, args...)...))
+}
+
+// networkPlugins finds the folder of CNI plugins.
+func networkPlugins() (string, error) {
+	for _, folder := range []string{"/usr/lib/cni", "/usr/libexec/cni", "/opt/cni/bin"} {
+		if _, err := os.Stat(filepath.Join(folder, "bridge")); err == nil {
+			return folder, nil
+		}
+	}
+	return "", errors.New("the CNI plugins (containernetworking-plugins) are not installed")
+}
