@@ -1,0 +1,88 @@
+package api
+
+import (
+	"iter"
+	"maps"
+	"slices"
+)
+
+// Kind groups template types by how limits treat them.
+type Kind uint8
+
+// The kinds of template.
+const (
+	// KindUnknown is a template with no type that this release knows.
+	KindUnknown Kind = iota
+	// KindPod is a container, script, containerSet, resource or data template.
+	KindPod
+	// KindAgent is an HTTP or plugin template, which runs in Argo's agent.
+	KindAgent
+	KindSuspend
+	KindDAG
+	KindSteps
+)
+
+// Kind tells what the template runs.
+func (t *Template) Kind() Kind {
+	switch {
+	case t.Container != nil, t.Script != nil, t.ContainerSet != nil, t.Resource != nil, t.Data != nil:
+		return KindPod
+	case t.Steps != nil:
+		return KindSteps
+	case t.DAG != nil:
+		return KindDAG
+	case t.Suspend != nil:
+		return KindSuspend
+	case t.HTTP != nil, t.Plugin != nil:
+		return KindAgent
+	}
+	return KindUnknown
+}
+
+// Inherits reports whether limits from defaults reach a template of this kind.
+func (k Kind) Inherits() bool { return k == KindPod || k == KindAgent }
+
+// IsDaemon reports whether the template is marked as a daemon.
+func (t *Template) IsDaemon() bool { return t.Daemon != nil && *t.Daemon }
+
+// Field is the value of the template field that Rule.Field names.
+func (t *Template) Field(name string) string {
+	switch name {
+	case "timeout":
+		return string(t.Timeout)
+	case "pendingTimeout":
+		return string(t.PendingTimeout)
+	}
+	return ""
+}
+
+// Calls yields the template's steps or tasks.
+func (t *Template) Calls() iter.Seq[*Call] {
+	groups := t.Steps
+	if t.DAG != nil {
+		groups = [][]Call{t.DAG.Tasks}
+	}
+	return func(yield func(*Call) bool) {
+		for _, group := range groups {
+			for i := range group {
+				if !yield(&group[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// HookCalls lists an exit handler and hooks as calls, ordered by name. The exit
+// handler is named "exit".
+func HookCalls(onExit string, hooks map[string]Hook) []Call {
+	var calls []Call
+	if onExit != "" {
+		calls = append(calls, Call{Name: "exit", Template: onExit})
+	}
+	for _, name := range slices.Sorted(maps.Keys(hooks)) {
+		hook := hooks[name]
+		calls = append(calls, Call{Name: name, Template: hook.Template, TemplateRef: hook.TemplateRef, Arguments: hook.Arguments, When: hook.Expression})
+	}
+	return calls
+}
