@@ -1,0 +1,35 @@
+package main
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/argo-timeouts/argo-timeouts/manifest"
+)
+
+func renderCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "render FILE...",
+		Short: "Rewrite timeout and pendingTimeout into annotations that every Argo accepts",
+		Long: `Rewrite the fields timeout and pendingTimeout into annotations that every Argo
+accepts, and print the result. Comments, key order and other documents stay as
+they are. FILE is a file, a folder, or - for standard input.`,
+		Example: `  argo-timeouts render workflow.yaml | argo submit -
+  helm template chart | argo-timeouts render - | kubectl apply -f -`,
+		Args:              needFiles,
+		ValidArgsFunction: completeFiles,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			files, err := readFiles(cmd, args)
+			if err != nil {
+				return err
+			}
+			text, err := manifest.Render(files)
+			if err != nil {
+				return err
+			}
+			_, err = io.WriteString(cmd.OutOrStdout(), text)
+			return err
+		},
+	}
+}
