@@ -42,7 +42,7 @@ tools: $(KUBE_BIN)/kube-apiserver $(ARGO_DIR)/workflow-controller ## Install Kub
 demo: tools build ## Run examples/, or FILE=my.yaml, on a local cluster
 	$(call say,Building the demo)
 	go -C sandbox build -o ../bin/demo ./cmd/demo
-	bin/demo $(or $(FILE),examples/*.yaml)
+	bin/demo $(if $(REAL),-real) $(or $(FILE),examples/*.yaml)
 
 test: tools build ## Run every test; TESTFLAGS go to `go test`
 	$(call say,Unit tests)

@@ -38,17 +38,20 @@ func loopbackAddress(port int) string { return net.JoinHostPort(loopback, strcon
 // blockPort keeps other programs from listening on a port for as long as this one runs. It binds
 // the port without listening, so nothing is exposed. A port that is taken is blocked already.
 func blockPort(port int) {
-	for family, address := range map[int]syscall.Sockaddr{
-		syscall.AF_INET:  &syscall.SockaddrInet4{Port: port},
-		syscall.AF_INET6: &syscall.SockaddrInet6{Port: port},
-	} {
-		socket, err := syscall.Socket(family, syscall.SOCK_STREAM, 0)
-		if err != nil {
-			continue
-		}
-		syscall.CloseOnExec(socket)
-		if syscall.Bind(socket, address) != nil {
-			_ = syscall.Close(socket)
-		}
+	// An IPv6 socket covers IPv4 too.
+	if bind(syscall.AF_INET6, &syscall.SockaddrInet6{Port: port}) != nil {
+		_ = bind(syscall.AF_INET, &syscall.SockaddrInet4{Port: port})
 	}
+}
+
+func bind(family int, address syscall.Sockaddr) error {
+	socket, err := syscall.Socket(family, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return err
+	}
+	syscall.CloseOnExec(socket)
+	if err = syscall.Bind(socket, address); err != nil {
+		_ = syscall.Close(socket)
+	}
+	return err
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"sync/atomic"
@@ -144,8 +143,5 @@ func (c *Cluster) addCapacity(ctx context.Context, node string, capacity corev1.
 // ImportImage loads an OCI or Docker image archive, under the names that it carries. A pod that
 // uses it must not have the pull policy Always, which is the default for the tag "latest".
 func (n *RealNode) ImportImage(ctx context.Context, archive string) error {
-	if _, err := os.Stat(archive); err != nil {
-		return err
-	}
 	return ctr(ctx, "images", "import", archive)
 }

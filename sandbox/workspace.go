@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,19 +20,28 @@ func (c *Cluster) CreateNamespace(ctx context.Context, name string) error {
 	if _, err := c.Client.CoreV1().Namespaces().Apply(ctx, corev1apply.Namespace(name), applyOptions); err != nil {
 		return fmt.Errorf("creating namespace %s: %w", name, err)
 	}
-	const executor = "executor"
-	role := rbacv1apply.Role(executor, name).WithRules(rbacv1apply.PolicyRule().
-		WithAPIGroups(argoAPI.Group).WithResources(WorkflowTaskResults.Resource).WithVerbs("create", "patch"))
-	if _, err := c.Client.RbacV1().Roles(name).Apply(ctx, role, applyOptions); err != nil {
-		return fmt.Errorf("creating the executor's role in %s: %w", name, err)
-	}
-	binding := rbacv1apply.RoleBinding(executor, name).
-		WithRoleRef(rbacv1apply.RoleRef().WithKind("Role").WithName(executor)).
-		WithSubjects(rbacv1apply.Subject().WithKind("ServiceAccount").WithNamespace(name).WithName(defaultAccount))
-	if _, err := c.Client.RbacV1().RoleBindings(name).Apply(ctx, binding, applyOptions); err != nil {
-		return fmt.Errorf("binding the executor's role in %s: %w", name, err)
+	if err := c.CreateExecutorAccount(ctx, name, defaultAccount); err != nil {
+		return err
 	}
 	return c.APIServer.await(ctx, func(ctx context.Context) bool { return c.namespaceIsReady(ctx, name) })
+}
+
+// CreateExecutorAccount makes a service account whose pods may report a step's outputs to Argo.
+func (c *Cluster) CreateExecutorAccount(ctx context.Context, namespace, name string) error {
+	const executor = "executor"
+	role := rbacv1apply.Role(executor, namespace).WithRules(rbacv1apply.PolicyRule().
+		WithAPIGroups(argoAPI.Group).WithResources(WorkflowTaskResults.Resource).WithVerbs("create", "patch"))
+	binding := rbacv1apply.RoleBinding(executor+"-"+name, namespace).
+		WithRoleRef(rbacv1apply.RoleRef().WithKind("Role").WithName(executor)).
+		WithSubjects(rbacv1apply.Subject().WithKind("ServiceAccount").WithNamespace(namespace).WithName(name))
+
+	_, accountErr := c.Client.CoreV1().ServiceAccounts(namespace).Apply(ctx, corev1apply.ServiceAccount(name, namespace), applyOptions)
+	_, roleErr := c.Client.RbacV1().Roles(namespace).Apply(ctx, role, applyOptions)
+	_, bindingErr := c.Client.RbacV1().RoleBindings(namespace).Apply(ctx, binding, applyOptions)
+	if err := errors.Join(accountErr, roleErr, bindingErr); err != nil {
+		return fmt.Errorf("creating service account %s/%s: %w", namespace, name, err)
+	}
+	return nil
 }
 
 // namespaceIsReady reports whether the controller manager has added what every pod needs.

@@ -34,8 +34,8 @@ type container struct {
 	readyAt  time.Time
 	exitAt   alarm
 	exitCode int32 // What it will exit with at exitAt.
-	// interrupted is set once it has been sent SIGTERM.
-	interrupted bool
+	// handleTermAt is when it gets round to the first SIGTERM that it was sent.
+	handleTermAt alarm
 	// lastWords is its termination message.
 	lastWords string
 }
@@ -125,7 +125,9 @@ func (c *container) endAt(moment time.Time, code int32) {
 }
 
 func (c *container) signal(signal syscall.Signal, now time.Time) {
-	c.interrupted = c.interrupted || signal == syscall.SIGTERM
+	if signal == syscall.SIGTERM {
+		c.handleTermAt.set(now.Add(shortestRun))
+	}
 	switch {
 	case signal == syscall.SIGKILL:
 		c.endAt(now, exitKilled)

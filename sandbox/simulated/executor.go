@@ -109,7 +109,8 @@ func (e *executor) run(ctx context.Context, p *pod, now time.Time) {
 		}
 	}
 	e.enforceDeadline(p, wait, steps, now)
-	if !wait.interrupted && !all(steps, (*container).hasExited) {
+	interrupted := wait.handleTermAt.isSet() && p.reached(wait.handleTermAt.at, now)
+	if !interrupted && !all(steps, (*container).hasExited) {
 		return
 	}
 	if err := e.completeResult(ctx, p); err != nil {

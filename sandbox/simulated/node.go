@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -154,7 +155,7 @@ func (n *Node) watchPods(ctx context.Context) {
 			},
 		},
 	})
-	informer.RunWithContext(ctx)
+	informer.RunWithContext(logr.NewContext(ctx, logr.Discard())) // It recovers from what it would log.
 }
 
 func (n *Node) observe(ctx context.Context, pod *corev1.Pod) {

@@ -33,11 +33,11 @@ type pod struct {
 	status     corev1.PodStatus
 	next       alarm // When the next sync is due.
 
-	admitted  time.Time
-	startTime metav1.Time
-	mounted   bool
-	ip        string // Set once the pod has a sandbox.
-	setUp     backoff
+	admitted    time.Time
+	startTime   metav1.Time
+	mountFailed bool
+	ip          string // Set once the pod has a sandbox.
+	setUp       backoff
 
 	stopping, ended bool
 	// verdict is the final phase, if something other than exit codes decides it.
@@ -76,19 +76,19 @@ func (p *pod) sync(ctx context.Context, object *corev1.Pod, now time.Time) alarm
 	if p.ended {
 		return p.next
 	}
+	wasStopping := p.stopping
 	p.runContainers(ctx, now)
-	if !p.stopping && !p.hasRunItsCourse() {
-		p.checkForStop(ctx, now)
+	if !p.stopping {
+		p.advance(ctx, now)
 	}
-	if !p.stopping && p.prepare(ctx, now) {
-		p.startContainers(ctx, now)
-	}
+	p.runContainers(ctx, now)
 	if !p.stopping && p.hasRunItsCourse() {
-		p.stop(now) // Only sidecars among the init containers are left.
+		p.next.set(now)
 	}
-	p.runContainers(ctx, now)
 	p.ended = p.stopping && !slices.ContainsFunc(p.containers(), (*container).isRunning)
-	p.status = p.buildStatus(now)
+	if p.ended || !wasStopping { // A kubelet reports nothing while it waits for containers to stop.
+		p.status = p.buildStatus(now)
+	}
 	return p.next
 }
 
@@ -101,24 +101,27 @@ func (p *pod) reached(moment, now time.Time) bool {
 	return true
 }
 
-func (p *pod) checkForStop(ctx context.Context, now time.Time) {
+// advance stops the pod if there is a reason to, and otherwise starts what can be started.
+func (p *pod) advance(ctx context.Context, now time.Time) {
 	switch status := p.object.Status; {
 	case isFinal(status.Phase):
 		p.verdict, p.reason, p.message = status.Phase, status.Reason, status.Message
 		p.stop(now)
-	case p.object.DeletionTimestamp != nil:
+	case p.object.DeletionTimestamp != nil, p.hasRunItsCourse():
 		p.stop(now)
 	case p.object.Spec.ActiveDeadlineSeconds != nil && p.reached(p.deadline(), now):
 		p.verdict, p.reason, p.message = corev1.PodFailed, deadlineReason, deadlineMessage
 		p.event(ctx, corev1.EventTypeNormal, deadlineReason, deadlineMessage)
 		p.stop(now)
+	case p.prepare(ctx, now):
+		p.startContainers(ctx, now)
 	}
 }
 
 // deadline returns when the kubelet notices that activeDeadlineSeconds have passed.
 func (p *pod) deadline() time.Time {
 	deadline := p.node.moment(p.startTime.Add(time.Duration(*p.object.Spec.ActiveDeadlineSeconds) * time.Second))
-	if waited := deadline.Sub(p.admitted); !p.mounted && waited > 0 {
+	if waited := deadline.Sub(p.admitted); p.mountFailed && waited > 0 {
 		return p.admitted.Add(waited.Truncate(mountWait) + mountWait)
 	}
 	return deadline
@@ -153,12 +156,12 @@ func (p *pod) prepare(ctx context.Context, now time.Time) bool {
 	if !p.reached(p.setUp.until, now) {
 		return false
 	}
-	if err := p.checkVolumes(ctx); err != nil {
+	err := p.checkVolumes(ctx)
+	if p.mountFailed = err != nil; p.mountFailed {
 		p.event(ctx, corev1.EventTypeWarning, "FailedMount", err.Error())
 		p.setUp.fail(now, 500*time.Millisecond, 2*time.Minute)
 		return p.reached(p.setUp.until, now)
 	}
-	p.mounted = true
 	if p.node.failSandboxes.Load() {
 		p.event(ctx, corev1.EventTypeWarning, "FailedCreatePodSandBox",
 			"Failed to create pod sandbox: rpc error: code = Unknown desc = failed to setup network for sandbox: no IP addresses available")

@@ -1,6 +1,7 @@
 package simulated
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,15 +26,16 @@ func (p *pod) buildStatus(now time.Time) corev1.PodStatus {
 	}
 	reached := true // Whether it has been this container's turn to start.
 	for _, c := range p.init {
-		status.InitContainerStatuses = append(status.InitContainerStatuses, p.containerStatus(c, reached))
-		status.InitContainerStatuses[len(status.InitContainerStatuses)-1].Ready = c.letsNextStart()
+		init := p.containerStatus(c, reached)
+		init.Ready = c.letsNextStart()
+		status.InitContainerStatuses = append(status.InitContainerStatuses, init)
 		reached = reached && c.letsNextStart()
 	}
 	for _, c := range p.main {
 		status.ContainerStatuses = append(status.ContainerStatuses, p.containerStatus(c, reached))
 	}
 	slices.SortFunc(status.ContainerStatuses, func(a, b corev1.ContainerStatus) int { return strings.Compare(a.Name, b.Name) })
-	status.Conditions = p.conditions(status.Phase, now)
+	status.Conditions = p.conditions(cmp.Or(p.verdict, status.Phase), now)
 	return status
 }
 
@@ -80,7 +82,7 @@ func (p *pod) conditions(phase corev1.PodPhase, now time.Time) []corev1.PodCondi
 	case corev1.PodSucceeded:
 		initialized.Reason, ready.Reason, ready.Message = "PodCompleted", "PodCompleted", ""
 	case corev1.PodFailed:
-		ready.Reason, ready.Message = "PodFailed", ""
+		ready.Status, ready.Reason, ready.Message = corev1.ConditionFalse, "PodFailed", ""
 	default:
 	}
 	containersReady := ready
