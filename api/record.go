@@ -23,8 +23,19 @@ const (
 	KeyExpired = StatusPrefix + "expired"
 	// AnnotationReleased marks a daemon's pod that has been ready for min-ready.
 	AnnotationReleased = StatusPrefix + "released"
+	// AnnotationWake is changed to make Argo look at a workflow just after a limit.
+	AnnotationWake = StatusPrefix + "wake"
+	// KeyProbe asks the webhook, in a dry run, whether it is being called. It
+	// answers in this annotation with ProbeEnforce or ProbeDryRun.
+	KeyProbe = StatusPrefix + "probe"
 	// AnnotationDegraded holds the Degradation that a Degraded Event reports.
 	AnnotationDegraded = StatusPrefix + "degraded"
+)
+
+// The answers to a probe.
+const (
+	ProbeEnforce = "enforce"
+	ProbeDryRun  = "dry-run"
 )
 
 // Event reasons other than the Reason of an expiry.
@@ -62,15 +73,16 @@ type RecordedClocks struct {
 	// "workflow" for the workflow's own clocks.
 	Nodes []string `json:"nodes"`
 
+	// Begun is when the step stopped being pending or the workflow left the
+	// queue, and Running when the first main container started.
 	Start    Millis `json:"start,omitempty"`
+	Begun    Millis `json:"begun,omitempty"`
 	Running  Millis `json:"running,omitempty"`
 	Cause    Cause  `json:"cause,omitempty"`
 	Since    Millis `json:"since,omitempty"`
 	PausedAt Millis `json:"pausedAt,omitempty"`
 	// Waited holds the finished waits for a lock, quota, a gate and a node, in milliseconds.
 	Waited [4]int64 `json:"waited,omitzero"`
-	// Begun says that the step has stopped being pending.
-	Begun bool `json:"begun,omitempty"`
 }
 
 // Expiry tells of one limit that fired.

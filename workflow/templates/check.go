@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,6 +27,12 @@ func (p *Problem) Error() string {
 
 // Unwrap gives the cause, which may be an *api.UnknownLimitError.
 func (p *Problem) Unwrap() error { return p.Err }
+
+// Unknown reports whether the problem is a name that is no limit.
+func (p *Problem) Unknown() bool {
+	var unknown *api.UnknownLimitError
+	return errors.As(p.Err, &unknown)
+}
 
 // CheckTemplate finds bad values, unknown names, and a field that disagrees
 // with its annotation. It does not look into inline templates. Values with tags

@@ -42,6 +42,17 @@ type Takeover struct {
 // status, where Argo looks first, and rewritten there.
 func (r *Resolved) Rewrite() Takeover {
 	reachable, unreadable := r.Reachable()
+	takeover := r.survey(reachable, unreadable)
+	if takeover.Obstacle == "" && len(takeover.Problems) == 0 {
+		takeover.Patch = r.patch(reachable)
+	}
+	return takeover
+}
+
+// Survey is Rewrite without the Patch.
+func (r *Resolved) Survey() Takeover { return r.survey(r.Reachable()) }
+
+func (r *Resolved) survey(reachable []Found, unreadable []error) Takeover {
 	own, argo := r.check(reachable)
 	takeover := Takeover{Problems: own, Fields: r.hasFields(reachable)}
 
@@ -58,8 +69,6 @@ func (r *Resolved) Rewrite() Takeover {
 		takeover.Obstacle, takeover.Detail = ObstacleReference, unreadable[0]
 	case len(argo) > 0:
 		takeover.Obstacle, takeover.Detail = ObstacleBadDefaults, argo[0]
-	case len(own) == 0:
-		takeover.Patch = r.patch(reachable)
 	}
 	return takeover
 }
