@@ -29,6 +29,9 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		explainCommand(),
+		lintCommand(),
+		controllerCommand(),
 		renderCommand(),
 		submitCommand(),
 		versionCommand(),

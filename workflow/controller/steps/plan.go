@@ -16,6 +16,7 @@ type Plan struct {
 	// Patch applies to the workflow, and only to the version that it was decided
 	// from. Nodes applies to status.nodes, and goes into the same write.
 	Patch, Nodes api.Patch
+	Version      string
 	// Compressed says that the nodes stand in status.compressedNodes, and NoNodes
 	// that the status has none yet.
 	Compressed, NoNodes bool
@@ -52,7 +53,7 @@ func (w *Workflow) Plan(now time.Time) (*Plan, []string) {
 		return nil, nil
 	}
 	p := planner{
-		Workflow: w, plan: &Plan{Compressed: w.compressed, failed: map[*Step]*api.Expiry{}}, members: w.family(),
+		Workflow: w, plan: &Plan{Version: w.object.ResourceVersion, Compressed: w.compressed, failed: map[*Step]*api.Expiry{}}, members: w.family(),
 		now: now, stamp: w.world.Offset().Server(now).Format(time.RFC3339), children: map[*Step][]string{},
 	}
 	w.unsettled = false
@@ -75,6 +76,7 @@ func (w *Workflow) Plan(now time.Time) (*Plan, []string) {
 	if len(p.plan.Patch)+len(p.plan.Nodes) == 0 {
 		return nil, pods
 	}
+	w.unsettled = true
 	p.plan.Patch = append(unchanged(&w.object.ObjectMeta), p.plan.Patch...)
 	return p.plan, pods
 }

@@ -23,6 +23,8 @@ const (
 	ReportIgnored
 	// ReportNotTakenOver is a workflow whose fields were left with Argo.
 	ReportNotTakenOver
+	// ReportUnreadable is a workflow that cannot be read, and so is not tracked.
+	ReportUnreadable
 	// ReportPending is how long a pod was pending. It is only for a metric.
 	ReportPending
 )

@@ -115,8 +115,11 @@ func (w *Workflow) Live() []string {
 // Unsettled reports whether Plan should run again after a change.
 func (w *Workflow) Unsettled() bool { return w.unsettled }
 
-// Empty reports whether there is nothing left to track.
-func (w *Workflow) Empty() bool { return w.object == nil && len(w.parked) == 0 }
+// Unsaved reports whether an expiry has yet to be recorded on the workflow.
+func (w *Workflow) Unsaved() bool { return w.unsaved }
+
+// Size counts the steps.
+func (w *Workflow) Size() int { return len(w.steps) }
 
 // Close ends the run: the workflow has finished or is gone.
 func (w *Workflow) Close() { w.closed = true }

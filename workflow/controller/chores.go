@@ -1,0 +1,165 @@
+package controller
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/argo-timeouts/argo-timeouts/api"
+	"github.com/argo-timeouts/argo-timeouts/workflow/controller/steps"
+)
+
+// chore does what can wait for the stops: records, Events and kubelets' deadlines.
+func (c *Controller) chore(ctx context.Context, t task) error {
+	c.giveWay(ctx)
+	switch t.job {
+	case jobRecord:
+		return c.writeRecord(ctx, t.workflow)
+	case jobReport:
+		return c.writeReport(ctx, t)
+	case jobOutputs:
+		return c.closeOutputs(ctx, t)
+	default:
+		if write := c.decide(t).Write; write != nil && write.Kind == steps.WriteArm {
+			return c.writePod(ctx, t, write)
+		}
+		return nil
+	}
+}
+
+// giveWay waits while steps are being stopped, though not for ever.
+func (c *Controller) giveWay(ctx context.Context) {
+	if c.stopsUnderWay.Load() > 0 {
+		_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, time.Second, false, func(context.Context) (bool, error) {
+			return c.stopsUnderWay.Load() == 0, nil
+		})
+	}
+}
+
+// setMetadata merges labels or annotations into one of Argo's objects, and leaves the rest of it alone.
+func setMetadata(ctx context.Context, client kubernetes.Interface, resource string, object metav1.ObjectMeta) error {
+	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: object})
+	if err != nil {
+		return err
+	}
+	_, err = argoClient{client.CoreV1().RESTClient()}.patch(ctx, resource, object.Namespace, object.Name, acceptMetadata, types.MergePatchType, patch)
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+func (c *Controller) annotate(ctx context.Context, client kubernetes.Interface, t *tracked, key, value string) error {
+	err := setMetadata(ctx, client, "workflows", metav1.ObjectMeta{Namespace: t.namespace, Name: t.name, UID: t.uid, Annotations: map[string]string{key: value}})
+	if apierrors.IsInvalid(err) || apierrors.IsConflict(err) && c.find(t.uid) != t {
+		// Another workflow has taken the name, or this one has no room for the annotation.
+		t.log().WithError(err).Warnf("Cannot write %s", key)
+		return nil
+	}
+	return err
+}
+
+func (c *Controller) writeRecord(ctx context.Context, t *tracked) error {
+	t.mu.Lock()
+	state := t.state
+	snapshot := state.Snapshot()
+	t.mu.Unlock()
+	if snapshot == nil {
+		return nil
+	}
+	if err := c.annotate(ctx, c.client, t, api.AnnotationRecord, snapshot.Text); err != nil {
+		return err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	state.Saved(snapshot)
+	return nil
+}
+
+// closeOutputs says for an executor that is gone that it has nothing more to report.
+func (c *Controller) closeOutputs(ctx context.Context, t task) error {
+	w := t.workflow
+	result := metav1.ObjectMeta{Namespace: w.namespace, Name: t.step, Labels: map[string]string{api.ArgoLabelOutputsReported: "true"}}
+	if err := setMetadata(ctx, c.client, "workflowtaskresults", result); err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.state.OutputsClosed(t.step)
+	return nil
+}
+
+// writeReport turns the workflow's oldest report into an Event and a log line.
+func (c *Controller) writeReport(ctx context.Context, t task) error {
+	w := t.workflow
+	w.mu.Lock()
+	reports := w.reports
+	w.mu.Unlock()
+	if len(reports) == 0 {
+		return nil
+	}
+	event := newEvent(w, &reports[0], c.Offset().Server(time.Now()))
+	_, err := c.client.CoreV1().Events(w.namespace).Create(ctx, event, metav1.CreateOptions{})
+	switch log := w.log().WithField("reason", event.Reason); {
+	case apierrors.IsAlreadyExists(err):
+	case err == nil:
+		log.Warn(event.Message)
+	case apierrors.IsForbidden(err), apierrors.IsNotFound(err), apierrors.IsInvalid(err):
+		log.WithField("eventError", err).Warn(event.Message)
+	default:
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.reports = w.reports[1:]; len(w.reports) > 0 {
+		c.chores.Add(t)
+	} else {
+		w.reports = nil
+	}
+	return nil
+}
+
+var eventReasons = map[steps.ReportKind]string{
+	steps.ReportWouldExpire:  api.EventWouldExpire,
+	steps.ReportDegraded:     api.EventDegraded,
+	steps.ReportIgnored:      api.EventLimitIgnored,
+	steps.ReportNotTakenOver: api.EventNotTakenOver,
+	steps.ReportUnreadable:   api.EventUnreadable,
+}
+
+// newEvent names an Event after what it reports, so that neither a restart nor
+// another replica makes a second one.
+func newEvent(t *tracked, report *steps.Report, serverNow time.Time) *corev1.Event {
+	sum := sha256.Sum256([]byte(string(t.uid) + report.Key))
+	event := &corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Name: fmt.Sprintf("%s.%x", strings.TrimRight(t.name[:min(len(t.name), 200)], ".-"), sum[:8])},
+		InvolvedObject: corev1.ObjectReference{APIVersion: "argoproj.io/v1alpha1", Kind: "Workflow", Namespace: t.namespace, Name: t.name, UID: t.uid},
+		Type:           corev1.EventTypeWarning,
+		Reason:         report.Reason,
+		Message:        report.Message,
+		Source:         corev1.EventSource{Component: "argo-timeouts"},
+		FirstTimestamp: metav1.NewTime(serverNow),
+		LastTimestamp:  metav1.NewTime(serverNow),
+		Count:          1,
+	}
+	if reason, ok := eventReasons[report.Kind]; ok {
+		event.Reason = reason
+	}
+	if report.Step != "" {
+		event.Message += " [step " + report.Step + "]"
+	}
+	if report.Annotation != "" {
+		event.Annotations = map[string]string{api.AnnotationDegraded: report.Annotation}
+	}
+	return event
+}

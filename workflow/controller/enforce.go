@@ -1,0 +1,148 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/argo-timeouts/argo-timeouts/api"
+	"github.com/argo-timeouts/argo-timeouts/workflow/controller/steps"
+)
+
+// maxSleep bounds a timer. The queue cannot cancel one, so those of finished
+// steps with long limits would otherwise pile up.
+const maxSleep = 10 * time.Minute
+
+// enforce does what cannot wait.
+func (c *Controller) enforce(ctx context.Context, t task) error {
+	if t.job == jobPlan {
+		return c.plan(ctx, t.workflow)
+	}
+	verdict := c.decide(t)
+	if verdict.Wake {
+		// Without it Argo is only later, so it is not tried again.
+		_ = c.annotate(ctx, c.urgent, t.workflow, api.AnnotationWake, strconv.FormatInt(c.Offset().Server(time.Now()).UnixMilli(), 10))
+	}
+	switch write := verdict.Write; {
+	case write == nil:
+		return nil
+	case write.Kind == steps.WriteArm:
+		c.chores.Add(t)
+		return nil
+	}
+	c.stopsUnderWay.Add(1)
+	defer c.stopsUnderWay.Add(-1)
+	return c.writePod(ctx, t, verdict.Write)
+}
+
+// decide gets the verdict on a step, and queues all of it but the writes.
+func (c *Controller) decide(t task) steps.Verdict {
+	w := t.workflow
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var verdict steps.Verdict
+	now := time.Now()
+	if w.unreadable == nil {
+		verdict = w.state.Decide(t.step, now)
+	} else if !w.warned {
+		w.warned = true
+		verdict.Reports = []steps.Report{{Kind: steps.ReportUnreadable, Key: "unreadable", Message: "no limit is enforced: " + api.Clip(w.unreadable.Error(), 400)}}
+	}
+	if verdict.RequeueAfter > 0 {
+		c.stops.AddAfter(t, min(verdict.RequeueAfter-time.Since(now), maxSleep))
+	}
+	c.follow(t, &verdict)
+	return verdict
+}
+
+// follow queues what a verdict leaves for later. The workflow must be locked.
+func (c *Controller) follow(t task, verdict *steps.Verdict) {
+	w := t.workflow
+	if verdict.Plan {
+		c.stops.Add(task{workflow: w, job: jobPlan})
+	}
+	if verdict.CloseOutputs {
+		c.chores.Add(task{workflow: w, job: jobOutputs, step: t.step})
+	}
+	if verdict.Record {
+		// One write covers many changes, and more of them in a large workflow, where it costs more.
+		c.chores.AddAfter(task{workflow: w, job: jobRecord}, 500*time.Millisecond+time.Duration(w.state.Size())*time.Millisecond)
+	}
+	for _, report := range verdict.Reports {
+		c.metrics.count(w.namespace, &report)
+		if report.Kind != steps.ReportPending {
+			w.reports = append(w.reports, report)
+			c.chores.Add(task{workflow: w, job: jobReport})
+		}
+	}
+}
+
+func (c *Controller) writePod(ctx context.Context, t task, write *steps.PodWrite) error {
+	client := c.urgent
+	if write.Kind == steps.WriteArm {
+		client = c.client
+	}
+	if write.LostHost != "" {
+		// The pod's version says nothing of its node, so that is confirmed apart.
+		node, err := client.CoreV1().Nodes().Get(ctx, write.LostHost, metav1.GetOptions{})
+		if err == nil && !steps.NodeLost(node) {
+			c.setHost(node.Name, false)
+			return nil
+		} else if err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	patch, err := json.Marshal(write.Patch)
+	if err != nil {
+		return err
+	}
+	pods := client.CoreV1().Pods(write.Pod.Namespace)
+	pod, err := pods.Patch(ctx, write.Pod.Name, types.JSONPatchType, patch, metav1.PatchOptions{}, write.Subresource()...)
+	switch {
+	case err == nil:
+		if write.Expiry != nil {
+			c.stopped(t.workflow, write.Expiry, write.Deadline, write.Pod.Name)
+		}
+		c.setPod(steps.NewPod(pod), nil, witnessed())
+	case apierrors.IsNotFound(err):
+	case apierrors.IsForbidden(err) && write.Fallback != nil:
+		// A deadline moves a pod into the quota for terminating pods, which may be full.
+		fallback := *write.Fallback
+		fallback.Expiry, fallback.Deadline = write.Expiry, write.Deadline
+		return c.writePod(ctx, t, &fallback)
+	case apierrors.IsForbidden(err) && write.Kind == steps.WriteArm:
+		t.workflow.log().WithError(err).Warn("The pod can have no activeDeadlineSeconds, so only the controller will stop it")
+		c.update(t.workflow, func(w *steps.Workflow) []string {
+			w.Refused(t.step)
+			return nil
+		})
+	case stale(err):
+		// The watch may be stalled, so waiting for it could take long.
+		if pod, getErr := pods.Get(ctx, write.Pod.Name, metav1.GetOptions{}); getErr == nil && pod.UID == write.Pod.UID {
+			c.setPod(steps.NewPod(pod), nil, witnessed())
+		}
+		return err
+	default:
+		return err
+	}
+	return nil
+}
+
+// stale reports whether a patch failed because its object is not as we saw it.
+func stale(err error) bool { return apierrors.IsConflict(err) || apierrors.IsInvalid(err) }
+
+func (c *Controller) stopped(t *tracked, expiry *api.Expiry, deadline time.Time, pod string) {
+	late := time.Since(deadline)
+	c.metrics.lateness.WithLabelValues(t.namespace, string(expiry.Reason)).Observe(late.Seconds())
+	fields := logrus.Fields{"step": expiry.Step, "late": late.Round(time.Millisecond).String(), "message": expiry.Message}
+	if pod != "" {
+		fields["pod"] = pod
+	}
+	t.log().WithFields(fields).Info("Stopping")
+}

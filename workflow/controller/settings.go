@@ -1,0 +1,158 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/argo-timeouts/argo-timeouts/api"
+	"github.com/argo-timeouts/argo-timeouts/workflow/controller/steps"
+)
+
+// settingsKeeper follows Argo's ConfigMap, our config file, and the history of that file.
+type settingsKeeper struct {
+	controller *Controller
+	current    atomic.Pointer[steps.Settings]
+	// fileData is the last content of the file, good or bad, and fileConfig the last good one.
+	fileData   []byte
+	fileConfig *api.Config
+
+	mu      sync.Mutex
+	argo    *api.ArgoConfig
+	history *api.History
+	// unpublished is a revision that the history's ConfigMap lacks so far.
+	unpublished *api.Revision
+}
+
+func (k *settingsKeeper) start(ctx context.Context) error {
+	options := k.controller.options
+	k.argo, k.history = &api.ArgoConfig{}, &api.History{}
+	if err := k.adopt(ctx, k.fileConfig); err != nil {
+		return err
+	}
+	store, argo := k.watchConfigMap(ctx, options.ArgoNamespace, options.ArgoConfigMap, k.setArgo)
+	checkers := []cache.DoneChecker{argo}
+	if !options.DryRun {
+		_, history := k.watchConfigMap(ctx, options.Namespace, api.HistoryConfigMap, k.setHistory)
+		checkers = append(checkers, history)
+	}
+	if err := synced(ctx, checkers...); err != nil {
+		return err
+	}
+	if len(store.ListKeys()) == 0 {
+		logrus.Warnf("There is no ConfigMap %s/%s, so Argo is taken to have default settings; check --argo-namespace", options.ArgoNamespace, options.ArgoConfigMap)
+	}
+	return k.watchFile(ctx)
+}
+
+func (k *settingsKeeper) watchConfigMap(ctx context.Context, namespace, name string, set func(map[string]string)) (cache.Store, cache.DoneChecker) {
+	return informer[*corev1.ConfigMap, *corev1.ConfigMap]{
+		source: selected(k.controller.client.CoreV1().RESTClient(), "configmaps", namespace, "", "metadata.name="+name), example: &corev1.ConfigMap{},
+		set: func(object *corev1.ConfigMap, before **corev1.ConfigMap, _ steps.Sight) {
+			if before == nil || !maps.Equal((*before).Data, object.Data) {
+				set(object.Data)
+			}
+		},
+	}.start(ctx)
+}
+
+func (k *settingsKeeper) setArgo(data map[string]string) {
+	config, err := api.ParseArgoConfig(data)
+	if err != nil {
+		logrus.WithError(err).Error("Argo's ConfigMap cannot be read; keeping the last good one")
+		return
+	}
+	k.change(func() { k.argo = config })
+}
+
+func (k *settingsKeeper) setHistory(data map[string]string) {
+	if history, err := api.ParseHistory(data); err == nil {
+		k.change(func() { k.history = history })
+	}
+}
+
+// change edits the settings and has every step decided on again.
+func (k *settingsKeeper) change(edit func()) {
+	c := k.controller
+	k.mu.Lock()
+	edit()
+	history := k.history
+	if revision := k.unpublished; revision != nil {
+		history = history.With(revision.Config, revision.Since)
+	}
+	k.current.Store(&steps.Settings{Library: c.library, Argo: k.argo, History: history, DryRun: c.options.DryRun, ArgoDelay: c.options.ArgoDelay})
+	k.mu.Unlock()
+	c.reconsiderAll()
+}
+
+// adopt makes config the current one. What it loosens holds at once. Workflows
+// have creation times in whole seconds, so what it tightens holds from the next
+// second on, and adopt returns when that has come.
+func (k *settingsKeeper) adopt(ctx context.Context, config *api.Config) error {
+	c := k.controller
+	revision := &api.Revision{Config: config}
+	if !c.options.DryRun {
+		revision.Since = c.Offset().Server(time.Now()).Truncate(time.Second).Add(time.Second)
+	}
+	k.change(func() { k.unpublished = revision })
+	var history *api.History
+	err := persist(ctx, "saving the config's history", func() (err error) {
+		history, err = k.publish(ctx, revision)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	k.change(func() { k.history, k.unpublished = history, nil })
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(min(time.Until(c.Offset().Latest(history.Revisions[len(history.Revisions)-1].Since)), 2*time.Second)):
+		return nil
+	}
+}
+
+// publish adds a revision to the history's ConfigMap. The first one marks the
+// install, which a dry run therefore leaves for later.
+func (k *settingsKeeper) publish(ctx context.Context, revision *api.Revision) (*api.History, error) {
+	options := k.controller.options
+	configMaps := k.controller.client.CoreV1().ConfigMaps(options.Namespace)
+	object, err := configMaps.Get(ctx, api.HistoryConfigMap, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		object, err = configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: api.HistoryConfigMap}}, metav1.CreateOptions{})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("ConfigMap %s/%s: %w", options.Namespace, api.HistoryConfigMap, err)
+	}
+	if options.DryRun {
+		return &api.History{Revisions: []api.Revision{*revision}}, nil
+	}
+	history, err := api.ParseHistory(object.Data)
+	if err != nil {
+		k.mu.Lock()
+		history = k.history
+		k.mu.Unlock()
+		if history.Installed.IsZero() {
+			history = &api.History{Installed: revision.Since}
+			if len(object.Data) > 0 {
+				logrus.WithError(err).Warn("The history cannot be read; workflows under way are only reported on")
+			}
+		}
+	}
+	history = history.With(revision.Config, revision.Since)
+	if data := history.Data(); !maps.Equal(data, object.Data) {
+		object.Data = data
+		_, err = configMaps.Update(ctx, object, metav1.UpdateOptions{})
+		return history, err
+	}
+	return history, nil
+}
