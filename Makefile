@@ -91,3 +91,5 @@ $(OWN_ARGO)/workflow-controller:
 	mv '$(WORK)/src/manifests/base/crds' '$(WORK)/src/examples' '$(WORK)/release'
 	mv '$(WORK)/release' '$(OWN_ARGO)'
 	rm -rf '$(WORK)'
+
+-include packaging.mk bench.mk

@@ -36,7 +36,7 @@ func follow(ctx context.Context, out io.Writer, cluster *sandbox.Cluster, count 
 		for _, step := range steps(workflow) {
 			if state := fmt.Sprintf("%-9s %s", step.Phase, step.Message); shown[key+step.ID] != state {
 				shown[key+step.ID] = state
-				fmt.Fprintln(out, clip(fmt.Sprintf("%4.0fs  %-20s %-12s %s", time.Since(began).Seconds(), workflow.Name, label(workflow, step), state)))
+				fmt.Fprintln(out, clip(fmt.Sprintf("%4.0fs  %-20s %-16s %s", time.Since(began).Seconds(), workflow.Name, label(workflow, step), state)))
 			}
 		}
 		if workflow.Status.Phase.Ended() {
