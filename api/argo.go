@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/json"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -139,6 +140,16 @@ type Template struct {
 	Steps        [][]Call      `json:"steps,omitempty"`
 }
 
+// OwnDeadline is the template's activeDeadlineSeconds as its author wrote it,
+// before any rewrite put a backstop there.
+func (t *Template) OwnDeadline() Scalar {
+	mark, marked := t.Metadata.Annotation(AnnotationBackstop)
+	if ours, replaced, _ := strings.Cut(mark, "/"); marked && ours == string(t.ActiveDeadlineSeconds) {
+		return Scalar(replaced)
+	}
+	return t.ActiveDeadlineSeconds
+}
+
 // Container is the slim view of a main container.
 type Container struct {
 	Name           string `json:"name,omitempty"`
@@ -190,9 +201,10 @@ type Call struct {
 
 // Sequence is a loop over numbers.
 type Sequence struct {
-	Count Scalar `json:"count,omitempty"`
-	Start Scalar `json:"start,omitempty"`
-	End   Scalar `json:"end,omitempty"`
+	Count  Scalar `json:"count,omitempty"`
+	Start  Scalar `json:"start,omitempty"`
+	End    Scalar `json:"end,omitempty"`
+	Format string `json:"format,omitempty"`
 }
 
 // Hook is a lifecycle hook or, under the name "exit", an exit handler.

@@ -17,9 +17,10 @@ type document struct {
 	// skipped counts the file's lines before text.
 	skipped int
 	// root is nil if the document is empty. Its nodes are never changed.
-	root    *yaml.Node
-	isJSON  bool
-	objects []*Object
+	root       *yaml.Node
+	isJSON     bool
+	objects    []*Object
+	configMaps []*yaml.Node
 }
 
 // split cuts a file into documents whose texts add up to the file's.

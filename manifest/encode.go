@@ -81,7 +81,7 @@ func (e *encoder) scalar(node *yaml.Node, key string) {
 		e.text(node.Value)
 	case (e.lenient || node.Style == 0 || tag == "!!bool") && boolean(node.Value) != "":
 		e.out.WriteString(boolean(node.Value))
-	case tag == "!!int" || tag == "!!float":
+	case isNumber(node):
 		e.number(node)
 	default:
 		e.text(node.Value)

@@ -24,6 +24,11 @@ func isMerge(key *yaml.Node) bool {
 
 func isNull(node *yaml.Node) bool { return resolve(node).ShortTag() == "!!null" }
 
+func isNumber(node *yaml.Node) bool {
+	tag := resolve(node).ShortTag()
+	return tag == "!!int" || tag == "!!float"
+}
+
 // entries lists a mapping's members with merge keys applied, each name once.
 // The mapping's own keys win over merged ones, and of those the last.
 func entries(mapping *yaml.Node) []entry {

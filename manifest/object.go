@@ -63,6 +63,9 @@ func (d *document) collect(node *yaml.Node, path api.Pointer) *fault {
 		}
 		return nil
 	}
+	if kind == "ConfigMap" {
+		d.configMaps = append(d.configMaps, node)
+	}
 	// Other projects have a kind named Workflow too.
 	version := scalar(node, "apiVersion")
 	if !slices.Contains(kinds, Kind(kind)) || version != "" && !strings.HasPrefix(version, "argoproj.io/") {
@@ -182,6 +185,25 @@ func (o *Object) find(path api.Pointer) (entry, bool) {
 func (o *Object) Has(path api.Pointer) bool {
 	at, ok := o.find(path)
 	return ok && !isNull(at.value)
+}
+
+// Keys lists the names in the mapping at path that have a value other than null.
+func (o *Object) Keys(path api.Pointer) []string {
+	var names []string
+	if at, ok := o.find(path); ok {
+		for _, m := range entries(at.value) {
+			if !isNull(m.value) {
+				names = append(names, m.name())
+			}
+		}
+	}
+	return names
+}
+
+// IsNumber reports whether the value at path is a number without quotes.
+func (o *Object) IsNumber(path api.Pointer) bool {
+	at, ok := o.find(path)
+	return ok && isNumber(at.value)
 }
 
 // Position is where the member at path is written, or else the nearest of its

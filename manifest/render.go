@@ -97,11 +97,16 @@ func (o *Object) rewrite() (api.Patch, error) {
 	if len(takeover.Problems) == 0 {
 		return append(quoteLimits(o.node, nil, nil), takeover.Patch...), nil
 	}
+	return nil, o.Err()
+}
+
+// Err joins the object's Problems, each with its position.
+func (o *Object) Err() error {
 	var errs []error
 	for _, problem := range o.Problems() {
 		errs = append(errs, &Error{Position: o.Position(problem.Path), Message: problem.Error()})
 	}
-	return nil, errors.Join(errs...)
+	return errors.Join(errs...)
 }
 
 // quoteLimits turns numbers in our annotations into the strings that Argo needs.
@@ -115,7 +120,7 @@ func quoteLimits(node *yaml.Node, path []string, patch api.Patch) api.Patch {
 	for _, m := range entries(node) {
 		value, name := resolve(m.value), m.name()
 		ours := annotations && (strings.HasPrefix(name, api.Prefix) || strings.HasPrefix(name, api.StatusPrefix))
-		if tag := value.ShortTag(); ours && (tag == "!!int" || tag == "!!float") {
+		if ours && isNumber(value) {
 			patch = append(patch, api.Set(api.Pointer("").To(path...).To(name), value.Value))
 		} else if len(value.Content) > 0 {
 			patch = quoteLimits(value, append(path, name), patch)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/spf13/pflag"
 )
@@ -59,7 +58,7 @@ func ParseArgs(argv []string, flags *pflag.FlagSet) (*Args, error) {
 		if len(left) == 0 {
 			break
 		}
-		if name := left[0]; strings.HasPrefix(name, "http://") || strings.HasPrefix(name, "https://") {
+		if name := left[0]; isURL(name) {
 			args.URLs, args.Rest = append(args.URLs, name), append(args.Rest, name)
 		} else {
 			args.Files = append(args.Files, name)

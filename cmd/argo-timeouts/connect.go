@@ -1,18 +1,38 @@
 package main
 
 import (
-	"k8s.io/client-go/rest"
+	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/argo-timeouts/argo-timeouts/cluster"
+	"github.com/argo-timeouts/argo-timeouts/manifest"
 )
 
 // connect gives the cluster and the namespace that kubectl's flags name.
-func connect(kube clientcmd.ClientConfig) (*rest.Config, string, error) {
-	cluster, err := kube.ClientConfig()
+func connect(kube clientcmd.ClientConfig) (*cluster.Client, string, error) {
+	config, err := kube.ClientConfig()
 	if err != nil {
 		return nil, "", err
 	}
-	// The API server's warnings would reach the terminal unchecked.
-	cluster.WarningHandler = rest.NoWarnings{}
 	namespace, _, err := kube.Namespace()
-	return cluster, namespace, err
+	if err != nil {
+		return nil, "", err
+	}
+	client, err := cluster.New(config)
+	return client, namespace, err
+}
+
+// argoFlags adds the flags that say where Argo's settings are.
+func argoFlags(flags *pflag.FlagSet, namespace, configMap *string) {
+	flags.StringVar(namespace, "argo-namespace", "argo", "Namespace of Argo's controller")
+	flags.StringVar(configMap, "argo-configmap", manifest.ArgoConfigMap, "Name of Argo's ConfigMap")
+}
+
+// changedKubeFlags is kubeFlags for a command that has another use for one of their names.
+func changedKubeFlags(flags *pflag.FlagSet, name string, change func(*pflag.Flag)) clientcmd.ClientConfig {
+	kubectl := pflag.NewFlagSet("kubectl", pflag.ContinueOnError)
+	kube := kubeFlags(kubectl)
+	change(kubectl.Lookup(name))
+	flags.AddFlagSet(kubectl)
+	return kube
 }

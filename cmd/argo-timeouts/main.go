@@ -33,6 +33,7 @@ func rootCommand() *cobra.Command {
 		lintCommand(),
 		controllerCommand(),
 		renderCommand(),
+		statusCommand(),
 		submitCommand(),
 		versionCommand(),
 	)

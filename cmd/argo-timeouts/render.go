@@ -1,8 +1,6 @@
 package main
 
 import (
-	"io"
-
 	"github.com/spf13/cobra"
 
 	"github.com/argo-timeouts/argo-timeouts/manifest"
@@ -28,8 +26,7 @@ they are. FILE is a file, a folder, or - for standard input.`,
 			if err != nil {
 				return err
 			}
-			_, err = io.WriteString(cmd.OutOrStdout(), text)
-			return err
+			return printText(cmd, text)
 		},
 	}
 }

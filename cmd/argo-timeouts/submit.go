@@ -5,12 +5,15 @@ import (
 	"errors"
 	"os/exec"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/argo-timeouts/argo-timeouts/api"
+	"github.com/argo-timeouts/argo-timeouts/explain"
+	"github.com/argo-timeouts/argo-timeouts/lint"
 	"github.com/argo-timeouts/argo-timeouts/manifest"
 	"github.com/argo-timeouts/argo-timeouts/submit"
 )
@@ -32,7 +35,8 @@ controller will enforce the limits.`,
 
 func runSubmit(cmd *cobra.Command, argv []string) error {
 	flags := pflag.NewFlagSet("argo submit", pflag.ContinueOnError)
-	kube := argoKubeFlags(flags)
+	// To Argo, -s is the Argo Server.
+	kube := changedKubeFlags(flags, clientcmd.FlagAPIServer, func(flag *pflag.Flag) { flag.Shorthand = "" })
 	args, err := submit.ParseArgs(argv, flags)
 	if err != nil {
 		return wrongCall{err}
@@ -44,7 +48,7 @@ func runSubmit(cmd *cobra.Command, argv []string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := manifest.Render(files); err != nil {
+	if err := lintBeforeSubmit(cmd, files, args); err != nil {
 		return err
 	}
 	workflows := slices.DeleteFunc(manifest.Objects(files), func(o *manifest.Object) bool { return o.Kind != manifest.KindWorkflow })
@@ -64,13 +68,25 @@ func runSubmit(cmd *cobra.Command, argv []string) error {
 	return err
 }
 
-// argoKubeFlags adds kubectl's flags as Argo has them, where -s is the Argo Server.
-func argoKubeFlags(flags *pflag.FlagSet) clientcmd.ClientConfig {
-	kubectl := pflag.NewFlagSet("kubectl", pflag.ContinueOnError)
-	kube := kubeFlags(kubectl)
-	kubectl.Lookup(clientcmd.FlagAPIServer).Shorthand = ""
-	flags.AddFlagSet(kubectl)
-	return kube
+// lintBeforeSubmit shows errors and warnings, and fails on errors.
+func lintBeforeSubmit(cmd *cobra.Command, files []*manifest.File, args *submit.Args) error {
+	parameters, err := submit.Parameters(args.Parameters, args.ParameterFile)
+	if err != nil {
+		return wrongCall{err}
+	}
+	report := lint.Run(files, lint.Options{
+		Options: explain.Options{Parameters: parameters, Entrypoint: args.Entrypoint, Now: time.Now()},
+		Ignore:  lint.NeedsCluster,
+	})
+	for _, finding := range report.Findings {
+		if finding.Severity != lint.Note {
+			notify(cmd, finding.String())
+		}
+	}
+	if report.Failed(false) {
+		return errors.New("nothing was submitted")
+	}
+	return nil
 }
 
 func warnIfUnenforced(cmd *cobra.Command, kube clientcmd.ClientConfig, args *submit.Args, workflows []*manifest.Object) {
@@ -79,7 +95,7 @@ func warnIfUnenforced(cmd *cobra.Command, kube clientcmd.ClientConfig, args *sub
 		notify(cmd, unsure+"the workflow goes through an Argo Server")
 		return
 	}
-	cluster, namespace, err := connect(kube)
+	client, namespace, err := connect(kube)
 	if err != nil {
 		notify(cmd, unsure+err.Error())
 		return
@@ -96,7 +112,7 @@ func warnIfUnenforced(cmd *cobra.Command, kube clientcmd.ClientConfig, args *sub
 		}
 	}
 	for _, t := range targets {
-		if warning, err := submit.Probe(cmd.Context(), cluster, t.namespace, t.instanceID); err != nil {
+		if warning, err := submit.Probe(cmd.Context(), client, t.namespace, t.instanceID); err != nil {
 			notify(cmd, unsure+err.Error())
 		} else if warning != "" {
 			notify(cmd, "warning: "+warning)

@@ -1,0 +1,290 @@
+package explain
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/argo-timeouts/argo-timeouts/api"
+	"github.com/argo-timeouts/argo-timeouts/manifest"
+	"github.com/argo-timeouts/argo-timeouts/workflow/templates"
+)
+
+// The bounds on a walk. Past them a worst case is unknown.
+const (
+	// MaxDepth is how deeply templates may call each other, as in Argo by default.
+	MaxDepth = 100
+	// MaxCalls bounds the calls followed, loop items included.
+	MaxCalls = 500_000
+	// maxInput is the longest value that is passed on to a template.
+	maxInput = 64 << 10
+)
+
+// walker follows calls from the entrypoint. A template is worked out once for
+// each set of inputs that matters, however often it is called.
+type walker struct {
+	set      *manifest.Set
+	plan     *Plan
+	resolved *templates.Resolved
+	spec     api.WorkflowSpec
+	globals  templates.Vars
+	// pods is the workflow's parallelism.
+	pods int64
+
+	known  map[*api.Template]*template
+	warned map[Warning]bool
+	depth  int
+	calls  int
+}
+
+// template is what holds for a template whatever its inputs.
+type template struct {
+	templates.Found
+	merged   api.Template
+	settings []templates.Setting
+	// tags joins its tags that bear on time, and inputs are those that they name.
+	tags   string
+	inputs []api.Parameter
+	steps  map[string]*Step
+	// open says that the walk is inside the template.
+	open bool
+}
+
+// frame is the surroundings of a call.
+type frame struct {
+	scope templates.Scope
+	vars  templates.Vars
+	// place stands in for the call's own, if it has none.
+	place manifest.Place
+}
+
+func newWalker(set *manifest.Set, plan *Plan, resolved *templates.Resolved) *walker {
+	w := &walker{
+		set: set, plan: plan, resolved: resolved, spec: resolved.Spec(), globals: resolved.Globals(),
+		known: map[*api.Template]*template{}, warned: map[Warning]bool{},
+	}
+	w.pods = readParallelism(w.spec.Parallelism, w.globals)
+	return w
+}
+
+func (w *walker) warn(place manifest.Place, err error) {
+	if warning := (Warning{place, api.Clip(err.Error(), 400)}); !w.warned[warning] {
+		w.warned[warning] = true
+		w.plan.Warnings = append(w.plan.Warnings, warning)
+	}
+}
+
+// call works out a step or a task, with its loop and its hooks.
+func (w *walker) call(written *api.Call, f frame) *Call {
+	if place, ok := w.set.Call(written); ok {
+		f.place = place
+	}
+	call := &Call{Call: written}
+	loop := readLoop(written, f.vars)
+	call.Loop, call.Uncounted = loop.present, loop.uncounted
+	index := map[*Step]int{}
+	for vars, count := range loop.runs(f.vars, w.usesItem(written, f)) {
+		step, why := w.follow(written, frame{f.scope, vars, f.place})
+		if i, seen := index[step]; seen {
+			call.Runs[i].Count += count
+		} else {
+			index[step] = len(call.Runs)
+			call.Runs = append(call.Runs, Run{Step: step, Count: count, Worst: why})
+		}
+	}
+	var hooks cost
+	call.Hooks, hooks = w.hooks(api.HookCalls(written.OnExit, written.Hooks), f)
+	for i := range call.Runs {
+		run := &call.Runs[i]
+		c := single(run.Worst)
+		if run.Step != nil {
+			c, run.Worst = run.Step.cost, run.Step.Worst
+		}
+		after := c.hooks.plus(hooks.elapsed)
+		if c = c.then(hooks); loop.uncounted {
+			c = c.then(single(unknown("is a loop whose length is known only at run time")))
+			c.width = unlimited
+		}
+		c.hooks = after
+		call.jobs = append(call.jobs, job{c.under(written.Name), run.Count})
+	}
+	return call
+}
+
+// hooks works out what follows a step: its hooks side by side, then its exit handler.
+func (w *walker) hooks(written []api.Call, f frame) ([]*Call, cost) {
+	var calls []*Call
+	var lifecycle batch
+	var exit cost
+	for i := range written {
+		at := f
+		if at.place = f.place.To("hooks", written[i].Name); !at.place.Object.Has(at.place.Path) {
+			at.place = f.place.To("onExit")
+		}
+		call := w.call(&written[i], at)
+		if calls = append(calls, call); call.Name == "exit" {
+			exit = exit.then(call.jobs[0].cost)
+		} else {
+			lifecycle.add(call.jobs[0])
+		}
+	}
+	return calls, lifecycle.run(unlimited, w.pods).then(exit)
+}
+
+// find gives the template of a call. It is nil, with no error, if the name is
+// known only at run time.
+func (w *walker) find(call *api.Call, f frame) (*template, error) {
+	named := api.Call{Name: call.Name, Inline: call.Inline}
+	named.Template, _ = f.vars.Substitute(call.Template)
+	names := named.Template
+	if ref := call.TemplateRef; ref != nil {
+		named.TemplateRef = &api.TemplateRef{ClusterScope: ref.ClusterScope}
+		named.TemplateRef.Name, _ = f.vars.Substitute(ref.Name)
+		named.TemplateRef.Template, _ = f.vars.Substitute(ref.Template)
+		names = named.TemplateRef.Name + named.TemplateRef.Template
+	}
+	if call.Inline == nil && api.HasTags(names) {
+		return nil, nil
+	}
+	found, err := w.resolved.Find(f.scope, &named)
+	if err != nil {
+		return nil, err
+	}
+	t := w.known[found.Template]
+	if t == nil {
+		own := *found.Template
+		own.ActiveDeadlineSeconds = found.OwnDeadline()
+		t = &template{Found: found, merged: w.resolved.Inherited(&own), settings: w.resolved.Limits(found), steps: map[string]*Step{}}
+		// To a recursive call, every input matters.
+		t.inputs, w.known[found.Template] = found.Inputs.Parameters, t
+		t.tags = w.tags(t)
+		t.inputs = slices.DeleteFunc(slices.Clone(t.inputs), func(p api.Parameter) bool { return !strings.Contains(t.tags, p.Name) })
+	}
+	return t, nil
+}
+
+// tags joins every text of the template that can bear on time and has a tag.
+func (w *walker) tags(t *template) string {
+	var all strings.Builder
+	note := func(texts ...api.Scalar) {
+		for _, text := range texts {
+			if api.HasTags(string(text)) {
+				all.WriteString(string(text))
+			}
+		}
+	}
+	for _, setting := range t.settings {
+		note(api.Scalar(setting.Text))
+	}
+	m := &t.merged
+	note(m.ActiveDeadlineSeconds, m.Parallelism, api.Scalar(m.PodSpecPatch), api.Scalar(w.spec.PodSpecPatch))
+	if m.Suspend != nil {
+		note(m.Suspend.Duration)
+	}
+	if retry := m.RetryStrategy; retry != nil {
+		backoff := cmp.Or(retry.Backoff, &api.Backoff{})
+		note(retry.Limit, backoff.Duration, backoff.Factor, backoff.Cap, backoff.MaxDuration)
+	}
+	if m.DAG != nil {
+		note(api.Scalar(m.DAG.Target))
+	}
+	for written := range m.Calls() {
+		for _, call := range append(api.HookCalls(written.OnExit, written.Hooks), *written) {
+			ref, sequence := cmp.Or(call.TemplateRef, &api.TemplateRef{}), cmp.Or(call.WithSequence, &api.Sequence{})
+			note(api.Scalar(call.Template), api.Scalar(ref.Name), api.Scalar(ref.Template))
+			note(api.Scalar(call.WithItems), call.WithParam, sequence.Count, sequence.Start, sequence.End)
+			callee, _ := w.find(&call, frame{scope: t.Scope})
+			for _, argument := range call.Arguments.Parameters {
+				if argument.Value != nil && (callee == nil || callee.reads(argument.Name)) {
+					note(*argument.Value)
+				}
+			}
+			if call.Inline != nil {
+				note(api.Scalar(callee.tags))
+			}
+		}
+	}
+	return all.String()
+}
+
+func (t *template) reads(input string) bool {
+	return slices.ContainsFunc(t.inputs, func(p api.Parameter) bool { return p.Name == input })
+}
+
+// usesItem reports whether a loop's items can differ in their worst case.
+func (w *walker) usesItem(call *api.Call, f frame) func() bool {
+	return func() bool {
+		t, err := w.find(call, f)
+		if t == nil {
+			return err == nil
+		}
+		return call.Inline != nil && strings.Contains(t.tags, "item") || slices.ContainsFunc(t.inputs, func(input api.Parameter) bool {
+			value := inputValue(input, call)
+			return value != nil && strings.Contains(string(*value), "item")
+		})
+	}
+}
+
+// inputValue is what a call gives an input, or nil if that is known only at run time.
+func inputValue(input api.Parameter, call *api.Call) *api.Scalar {
+	for _, argument := range call.Arguments.Parameters {
+		if argument.Name == input.Name {
+			return argument.Value
+		}
+	}
+	if input.ValueFrom != nil {
+		return nil
+	}
+	return cmp.Or(input.Value, input.Default)
+}
+
+// follow gives the step that a call runs, or else why there is none.
+func (w *walker) follow(call *api.Call, f frame) (*Step, Bound) {
+	if w.calls++; w.calls > MaxCalls {
+		return nil, unknown("is past the %d calls that are followed", MaxCalls)
+	}
+	t, err := w.find(call, f)
+	switch {
+	case err != nil:
+		w.warn(f.place, err)
+		return nil, unknown("needs a template that was not found")
+	case t == nil:
+		return nil, unknown("runs a template that is named only at run time")
+	case t.open:
+		return nil, unknown("is recursive: it calls %s again", api.Clip(t.Label, 128))
+	case w.depth == MaxDepth:
+		return nil, unknown("is nested more than %d templates deep", MaxDepth)
+	}
+	inputs := templates.Vars{}
+	if call.Inline != nil && t.tags != "" {
+		// Argo substitutes the outer template's tags before it looks at an inline one.
+		maps.Copy(inputs, f.vars)
+		maps.DeleteFunc(inputs, func(name, _ string) bool {
+			return !strings.HasPrefix(name, "inputs.") && !strings.HasPrefix(name, "item")
+		})
+	}
+	for _, input := range t.inputs {
+		if value := inputValue(input, call); value != nil {
+			if text, known := f.vars.Substitute(string(*value)); known && len(text) <= maxInput {
+				inputs["inputs.parameters."+input.Name] = text
+			}
+		}
+	}
+	var key strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		key.WriteString(name + strconv.Quote(inputs[name]))
+	}
+	// Long inputs use up the walk sooner, which bounds its memory.
+	w.calls += key.Len() / 100
+	step := t.steps[key.String()]
+	if step == nil {
+		maps.Copy(inputs, w.globals)
+		t.open, w.depth = true, w.depth+1
+		step = w.step(t, frame{t.Scope, inputs, f.place})
+		t.open, w.depth = false, w.depth-1
+		t.steps[key.String()], w.plan.Steps = step, append(w.plan.Steps, step)
+	}
+	return step, Bound{}
+}
