@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 )
 
 // containerdSocket, like all of containerd's folders, is on a mount private to the namespaces.
@@ -61,8 +62,9 @@ func (c *Cluster) startContainerd(ctx context.Context) error {
 	}
 	if err := c.launch(ctx, &Process{
 		name: "containerd",
-		path: "containerd",
-		args: []string{"--config", c.path("containerd.toml")},
+		// Containers have no cgroups here. On half of the CPUs they cannot starve the control plane.
+		path: "taskset",
+		args: []string{"--cpu-list", fmt.Sprintf("%d-%d", runtime.NumCPU()/2, runtime.NumCPU()-1), "containerd", "--config", c.path("containerd.toml")},
 		ready: func(ctx context.Context) bool {
 			_, err := os.Stat(containerdSocket)
 			return err == nil && ctr(ctx, "version") == nil

@@ -172,7 +172,8 @@ func exitStatus(status syscall.WaitStatus) int {
 }
 
 // childAttributes keeps a child away from the terminal's Ctrl-C, so that Stop ends it in order, and
-// ties its life to ours even outside the namespaces.
+// ties its life to ours even outside the namespaces. A kernel with autogroups shares the CPU out by
+// session, and every container has its own, so each program needs one too.
 func childAttributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 }
