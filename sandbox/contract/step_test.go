@@ -34,11 +34,15 @@ spec:
   nodeSelector: {kubernetes.io/hostname: %[1]s}%s`, node, spec))
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
-	name, err := cmd.Output()
+	output, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("argo submit: %v: %s", err, &stderr)
 	}
-	return strings.TrimSpace(string(name))
+	name := strings.TrimSpace(string(output))
+	t.Cleanup(func() { // Pods that run on would slow the tests that are left.
+		_ = cluster.Dynamic.Resource(sandbox.Workflows).Namespace(namespace).Delete(context.Background(), name, metav1.DeleteOptions{})
+	})
+	return name
 }
 
 // A step follows the only pod of a workflow through every version that the API server stores.

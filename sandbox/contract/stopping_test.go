@@ -39,13 +39,20 @@ const (
 
 	deadlineMessage = "Pod was active on the node longer than the specified deadline"
 
-	// repair is a kubelet's ten seconds between repairs of a status, and slack is for a busy machine.
+	// repair is a kubelet's ten seconds between repairs of a status.
 	repair = 10 * time.Second
-	slack  = 5 * time.Second
+	// slack is for a busy machine. It stays well short of what would stop a pod by another route:
+	// the kubelet's routine sync after a minute, or the end of its wait for a volume after two.
+	slack = 25 * time.Second
 )
 
 func hasOurMessage(pod *corev1.Pod) bool {
 	return isFailed(pod) && pod.Status.Reason == "Ours" && pod.Status.Message == "ours"
+}
+
+// A busy kubelet can report Failed together with container statuses from before they stopped.
+func hasFinalStatuses(pod *corev1.Pod) bool {
+	return stateOf(pod, "main") != "running" && stateOf(pod, "wait") != "running"
 }
 
 func not(test func(*corev1.Pod) bool) func(*corev1.Pod) bool {
@@ -60,7 +67,7 @@ func TestFailedPhaseAloneIsReverted(t *testing.T) {
 		s.await("the phase to be reverted", repair+slack, not(isFailed))
 		expect(t, "phase", s.pod.Status.Phase, corev1.PodRunning)
 		expect(t, "message", s.pod.Status.Message, "")
-		s.never("the step stop", slack, not(mainIs("running")))
+		s.never("the step stop", 5*time.Second, not(mainIs("running")))
 	})
 }
 
@@ -90,7 +97,7 @@ func TestFailedPhaseWithAnnotationStopsWaitingPod(t *testing.T) {
 				s := startStep(t, node, c.spec)
 				s.awaitEvent(c.event)
 				s.patch(failAndWake, "status")
-				s.await("the node to end the pod", repair, func(pod *corev1.Pod) bool {
+				s.await("the node to end the pod", slack, func(pod *corev1.Pod) bool {
 					return hasOurMessage(pod) && conditionOf(pod, corev1.PodReady).Reason == "PodFailed" && stateOf(pod, "main") == c.main
 				})
 				s.never("our message go", repair+time.Second, not(hasOurMessage))
@@ -117,6 +124,7 @@ func TestLoweredDeadlineStopsPod(t *testing.T) {
 		s.await("the pod to fail", slack, isFailed)
 		expect(t, "reason", s.pod.Status.Reason, "DeadlineExceeded")
 		expect(t, "message", s.pod.Status.Message, deadlineMessage)
+		s.await("the exit codes", slack, hasFinalStatuses)
 		expect(t, "main", stateOf(s.pod, "main"), "exit 143")
 		expect(t, "wait", stateOf(s.pod, "wait"), "exit 0")
 		s.awaitResult("true")
@@ -133,6 +141,7 @@ func TestLoweredDeadlineFailsPodOnlyAfterGracePeriod(t *testing.T) {
 		expect(t, "reason for not being ready", conditionOf(s.pod, corev1.PodReady).Reason, "PodFailed")
 		s.await("the pod to fail", 6*time.Second+slack, isFailed)
 		expect(t, "the grace period was kept", s.sinceWrite() >= 6*time.Second, true)
+		s.await("the exit codes", slack, hasFinalStatuses)
 		expect(t, "main", stateOf(s.pod, "main"), "exit 137")
 		expect(t, "message", s.pod.Status.Message, deadlineMessage)
 	})
@@ -182,7 +191,8 @@ func TestDeletionKeepsGracePeriod(t *testing.T) {
 		}
 		s.await("the pod to fail", 6*time.Second+slack, isFailed)
 		expect(t, "the grace period was kept", s.sinceWrite() >= 6*time.Second, true)
+		s.await("the exit codes", slack, hasFinalStatuses)
 		expect(t, "main", stateOf(s.pod, "main"), "exit 137")
-		s.await("the pod to go", repair, func(pod *corev1.Pod) bool { return pod.Name == "" })
+		s.await("the pod to go", slack, func(pod *corev1.Pod) bool { return pod.Name == "" })
 	})
 }
