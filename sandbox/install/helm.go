@@ -47,7 +47,7 @@ func run(ctx context.Context, kubeconfig string, input []byte, program string, a
 	defer os.RemoveAll(home)
 	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, filepath.Join(sandbox.KubeBin(), program), args...)
-	cmd.Env = []string{"HOME=" + home, "KUBECONFIG=" + kubeconfig}
+	cmd.Env = []string{"HOME=" + home, "KUBECONFIG=" + kubeconfig, "PATH=" + os.Getenv("PATH")}
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &stderr
 	output, err := cmd.Output()
 	if err != nil {
