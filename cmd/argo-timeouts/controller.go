@@ -88,6 +88,7 @@ func setUpLog(format, level string) error {
 	}
 	logger := logrusr.New(logrus.StandardLogger())
 	klog.SetLogger(logger)
-	runtimelog.SetLogger(logger)
+	// It logs each probe that finds the controller not yet ready.
+	runtimelog.SetLogger(logger.V(1))
 	return nil
 }

@@ -57,7 +57,12 @@ func (r *Resolved) Limits(found Found) []Setting {
 }
 
 func (r *Resolved) setting(found Found, rule *api.Rule) (Setting, bool) {
-	if setting, ok := written(found.Template, rule); ok && (setting.Field || !r.fromPodMetadata(found, setting)) {
+	setting, ok := written(found.Template, rule)
+	if ok && !setting.Field && r.fromPodMetadata(found, setting) {
+		setting.Text, setting.Field = field(found.Template, rule), true
+		ok = setting.Text != ""
+	}
+	if ok {
 		setting.Source = "template " + found.Label
 		return setting, true
 	}
@@ -115,11 +120,8 @@ func field(template *api.Template, rule *api.Rule) string {
 }
 
 // fromPodMetadata reports whether an annotation can have come from podMetadata,
-// which sets no limits but which Argo copies into templates as it runs them.
+// which sets no limits but which Argo and its CLI copy into templates.
 func (r *Resolved) fromPodMetadata(found Found, setting Setting) bool {
-	if r.workflow.Status.Phase == "" && len(r.workflow.Status.StoredTemplates) == 0 {
-		return false
-	}
 	same := func(metadata *api.Metadata) bool {
 		text, ok := annotated(metadata, setting.Rule)
 		return ok && text == setting.Text

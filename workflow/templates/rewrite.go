@@ -41,10 +41,11 @@ type Takeover struct {
 // they were written. Referenced templates are copied into the Workflow's
 // status, where Argo looks first, and rewritten there.
 func (r *Resolved) Rewrite() Takeover {
+	r, cleaning := r.withoutPodMetadataLimits("/spec")
 	reachable, unreadable := r.Reachable()
 	takeover := r.survey(reachable, unreadable)
 	if takeover.Obstacle == "" && len(takeover.Problems) == 0 {
-		takeover.Patch = r.patch(reachable)
+		takeover.Patch = append(cleaning, r.patch(reachable)...)
 	}
 	return takeover
 }
@@ -76,12 +77,11 @@ func (r *Resolved) survey(reachable []Found, unreadable []error) Takeover {
 // Render is the rewrite for a file, whose spec stands at path. It changes only
 // what the file holds, since the webhook follows references at submission.
 func Render(path api.Pointer, workflow *api.Workflow) Takeover {
-	alone := &api.Workflow{ObjectMeta: workflow.ObjectMeta, Spec: workflow.Spec}
-	r := Resolve(alone, Env{})
+	r, cleaning := Resolve(&api.Workflow{ObjectMeta: workflow.ObjectMeta, Spec: workflow.Spec}, Env{}).withoutPodMetadataLimits(path)
 	if problems, _ := r.check(nil); len(problems) > 0 {
 		return Takeover{Problems: problems}
 	}
-	return Takeover{Patch: r.editSpec(path, &alone.Spec, false)}
+	return Takeover{Patch: append(cleaning, r.editSpec(path, &r.workflow.Spec, false)...)}
 }
 
 func (r *Resolved) hasFields(reachable []Found) bool {
@@ -153,23 +153,13 @@ func (r *Resolved) storeBase(path api.Pointer) api.Patch {
 // Argo's workflowDefaults.
 func (r *Resolved) editSpec(path api.Pointer, spec *api.WorkflowSpec, adopt bool) api.Patch {
 	var patch api.Patch
-	limited := false
 	for i := range spec.Templates {
 		found := Found{Template: &spec.Templates[i], Label: spec.Templates[i].Name}
 		patch = append(patch, r.editTemplate(path.To("templates", strconv.Itoa(i)), found, nil, nil)...)
-		limited = limited || hasLimitKeys(found.Metadata)
 	}
 	patch = append(patch, r.editDefaults(path.To("templateDefaults"), spec.TemplateDefaults, adopt)...)
 	if adopt {
 		patch = append(patch, r.adoptTemplates(path.To("templates"), spec)...)
-	}
-	// Argo copies podMetadata over a template's own annotations.
-	if spec.PodMetadata != nil && (limited || len(patch) > 0) {
-		for _, key := range slices.Sorted(maps.Keys(spec.PodMetadata.Annotations)) {
-			if _, ours := limitName(key); ours {
-				patch = append(patch, api.Remove(path.To("podMetadata", "annotations", key)))
-			}
-		}
 	}
 	return patch
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/argo-timeouts/argo-timeouts/api"
@@ -20,13 +21,24 @@ import (
 // need it, Argo gets one more pass. Last, the hold goes and the node is failed.
 // The hold carries the expiry, so any replica can finish what another began.
 
-const markerSuffix = "-timeout"
+const (
+	markerSuffix = "-timeout"
+	fillerInfix  = ".turn-"
+	maxFillers   = 1000
+)
 
 // markerID is the id of the hold of a step, and of the tombstone that it may become.
 func markerID(step string) string { return step + markerSuffix }
 
-func isHold(node *api.Node) bool {
-	return node.Type == api.NodeSkipped && !node.Phase.Ended() && strings.HasSuffix(node.ID, markerSuffix)
+func isHold(id string, node *api.Node) bool {
+	return node != nil && node.Type == api.NodeSkipped && !node.Phase.Ended() && strings.HasSuffix(id, markerSuffix)
+}
+
+// isFiller reports whether a node is one of those with which a hold takes up its
+// template's parallelism, so that no task that waits for a turn gets one.
+func isFiller(id string, nodes map[string]*api.Node) bool {
+	hold, _, found := strings.Cut(id, fillerInfix)
+	return found && isHold(hold, nodes[hold])
 }
 
 // held is the expiry that a step is being held for, or nil.
@@ -56,7 +68,7 @@ func (p *planner) edit(operations ...api.Operation) {
 // drain moves an expired DAG or steps node on, and reports whether it is failed now.
 // stopped says that nothing inside it runs any more, hooks aside.
 func (p *planner) drain(s *Step, expiry *api.Expiry, stopped bool) bool {
-	if stopped && (!p.needsPass(s) || p.passed(s)) {
+	if stopped && (!p.needsPass(s) || p.passed(s, expiry)) {
 		p.fail(s, expiry)
 		return true
 	}
@@ -65,6 +77,12 @@ func (p *planner) drain(s *Step, expiry *api.Expiry, stopped bool) bool {
 		value := api.Scalar(encode(*expiry))
 		hold.Phase, hold.NodeFlag = api.PhasePending, &api.NodeFlag{Hooked: true}
 		hold.Inputs = &api.Parameters{Parameters: []api.Parameter{{Name: "expiry", Value: &value}}}
+		for i := range p.turns(s) {
+			suffix := fillerInfix + strconv.Itoa(i)
+			filler := api.Node{ID: hold.ID + suffix, Name: hold.Name + suffix, DisplayName: hold.DisplayName, Type: api.NodeSteps, Phase: api.PhasePending, BoundaryID: s.ID, NodeFlag: hold.NodeFlag}
+			hold.Children = append(hold.Children, filler.ID)
+			p.edit(api.Set(nodePath(filler.ID), filler))
+		}
 		p.edit(api.Set(nodePath(hold.ID), hold))
 	}
 	if stopped && (s.held() == nil || s.hold.Phase == api.PhasePending) {
@@ -87,17 +105,12 @@ func (p *planner) drain(s *Step, expiry *api.Expiry, stopped bool) bool {
 
 func (p *planner) marker(s *Step, expiry *api.Expiry) api.Node {
 	return api.Node{
-		ID: markerID(s.ID), Name: s.Node.Name + ".argo-timeouts", DisplayName: string(expiry.Reason), Type: api.NodeSkipped,
+		ID: markerID(s.ID), Name: s.Node.Name + ".hooks.argo-timeouts", DisplayName: string(expiry.Reason), Type: api.NodeSkipped,
 		BoundaryID: s.ID, Message: expiry.Message, StartedAt: s.Node.StartedAt,
 	}
 }
 
-// needsPass reports whether Argo has locks to release or hooks to run inside a node.
-func (p *planner) needsPass(s *Step) bool {
-	members := p.members[s]
-	if len(members) == 0 {
-		return false
-	}
+func (p *planner) hasHooks(s *Step) bool {
 	if template := p.Template(s); template.Template != nil {
 		for call := range template.Calls() {
 			if call.OnExit != "" || len(call.Hooks) > 0 {
@@ -105,17 +118,37 @@ func (p *planner) needsPass(s *Step) bool {
 			}
 		}
 	}
-	return slices.ContainsFunc(members, func(member *Step) bool { return p.bound(member).template.locks })
+	return false
+}
+
+// turns is how many fillers a hold needs. Hooks need turns too, so with those a
+// waiting task may get one, and is stopped as it appears.
+func (p *planner) turns(s *Step) int {
+	template := p.Template(s).Template
+	if template == nil || p.hasHooks(s) {
+		return 0
+	}
+	turns, _ := p.resolved().Inherited(template).Parallelism.Int()
+	return int(min(turns, maxFillers))
+}
+
+// needsPass reports whether Argo has locks to release or hooks to run inside a node.
+func (p *planner) needsPass(s *Step) bool {
+	members := p.members[s]
+	return len(members) > 0 && p.hasHooks(s) || slices.ContainsFunc(members, func(member *Step) bool { return p.bound(member).template.locks })
 }
 
 // passed reports whether Argo has been through a node since all inside it
 // stopped, and the hooks which that started have ended.
-func (p *planner) passed(s *Step) bool {
+func (p *planner) passed(s *Step, expiry *api.Expiry) bool {
 	if s.hold == nil || s.hold.Phase != api.PhaseRunning || s.Node.StartedAt == "" {
 		return false
 	}
+	heldAt := p.world.Offset().Latest(expiry.At.Time())
 	return !slices.ContainsFunc(p.members[s], func(member *Step) bool {
-		return member.Node != nil && !member.structural() && !member.Node.Phase.Ended()
+		// Waiting for what got a turn since would only give the next task one.
+		latecomer := member.start.After(heldAt) && !member.hook() && !p.bound(member).template.locks
+		return member.Node != nil && !member.structural() && !member.Node.Phase.Ended() && !latecomer
 	})
 }
 
@@ -174,6 +207,11 @@ func (p *planner) unhold(s *Step, keepNode bool) {
 	}
 	if s.hold.Phase == api.PhaseRunning && s.hold.StartedAt != "" {
 		p.edit(api.Set(nodePath(s.ID, "startedAt"), s.hold.StartedAt))
+	}
+	for _, id := range s.hold.Children {
+		if strings.HasPrefix(id, s.hold.ID+fillerInfix) {
+			p.edit(api.Remove(nodePath(id)))
+		}
 	}
 	if !keepNode {
 		p.edit(api.Remove(nodePath(s.hold.ID)))

@@ -27,8 +27,11 @@ func (w *Workflow) setNodes(nodes map[string]*api.Node) []string {
 		if node == nil || id == "" {
 			continue
 		}
-		if node.ID = id; isHold(node) {
+		if node.ID = id; isHold(id, node) {
 			holds = append(holds, node)
+			continue
+		}
+		if isFiller(id, nodes) {
 			continue
 		}
 		s := w.step(id)

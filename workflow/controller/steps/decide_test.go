@@ -1,0 +1,265 @@
+package steps
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/argo-timeouts/argo-timeouts/api"
+)
+
+const second = time.Second
+
+func onePod(t testing.TB, annotations string, adjust ...func(*rig)) *rig {
+	r := newRig(t, single(annotations), adjust...)
+	r.pod("")
+	r.node("", api.NodePod, "main", "")
+	return r
+}
+
+func TestPendingPodIsFailedWithItsCause(t *testing.T) {
+	r := onePod(t, "argo-timeouts/pending-timeout: 30s", func(r *rig) { r.settings.ArgoDelay = 10 * second })
+	r.pod("", unschedulable)
+	r.until(time.Minute)
+	r.expect("wake", 20*second+wakeMargin)
+	r.expect("fail wf", 30*second)
+	status := r.pods["wf"].Status
+	if status.Phase != corev1.PodFailed || status.Message != "PendingTimeout: 30s (template main); unschedulable: no room" || status.ContainerStatuses[1].State.Terminated.FinishedAt.IsZero() {
+		t.Errorf("%+v", status)
+	}
+	if r.restart(); len(r.reported(ReportExpired)) != 1 || len(r.workflow.Record().Expired) != 1 {
+		t.Errorf("reports %v, record %+v", r.reports, r.workflow.Record())
+	}
+}
+
+func TestHealthyStepGetsAtMostOneWrite(t *testing.T) {
+	for annotations, want := range map[string]int{
+		"": 0, "argo-timeouts/pending-timeout: 30s, argo-timeouts/stuck.gated: expected, argo-timeouts/stuck.image-pull: 1m": 0, "argo-timeouts/timeout: 1h": 1,
+	} {
+		r := onePod(t, annotations, func(r *rig) { r.settings.ArgoDelay = 10 * second })
+		r.pod("", unschedulable)
+		r.until(3 * second)
+		r.pod("", r.bound)
+		r.until(5 * second)
+		r.pod("", r.runs)
+		r.until(10 * time.Minute)
+		r.pod("", r.exits(corev1.PodSucceeded))
+		if r.until(2 * time.Hour); len(r.writes) != want {
+			t.Errorf("%q: %v", annotations, r.writes)
+		}
+	}
+}
+
+func TestStepThatSucceedsAsItIsStoppedIsNotReported(t *testing.T) {
+	r := onePod(t, "argo-timeouts/timeout: 5s")
+	r.pod("", r.bound, r.runs)
+	r.until(5 * second)
+	r.expect("terminate wf", 5*second)
+	r.pod("", r.exits(corev1.PodSucceeded))
+	if r.until(time.Hour); r.pods["wf"].Status.Phase != corev1.PodSucceeded || len(r.reported(ReportExpired)) > 0 {
+		t.Errorf("%v %v", r.writes, r.reports)
+	}
+}
+
+func TestLostNodeGetsTheGracePeriod(t *testing.T) {
+	r := onePod(t, "argo-timeouts/timeout: 60s")
+	r.pod("", r.bound, r.runs)
+	r.lost = true
+	r.decide(r.state.HostChanged(NewPod(r.pods["wf"]), r.now))
+	r.until(70 * second)
+	r.restart()
+	r.until(time.Hour)
+	r.expect("terminate wf", 60*second)
+	r.expect("fail wf", 90*second+time.Millisecond)
+}
+
+func TestKubeletsOwnStopGetsOurMessage(t *testing.T) {
+	for ran, want := range map[time.Duration]string{40 * second: "Timeout: 40s (template main); kubelet", 8 * second: "kubelet"} {
+		r := onePod(t, "argo-timeouts/timeout: 40s")
+		r.pod("", r.bound, r.runs)
+		r.down = true
+		r.until(ran)
+		r.pod("", r.exits(corev1.PodFailed), func(p *corev1.Pod) { p.Status.Reason, p.Status.Message = "DeadlineExceeded", "kubelet" })
+		r.until(time.Minute)
+		if r.restart(); r.pods["wf"].Status.Message != want {
+			t.Errorf("after %s: %q", ran, r.pods["wf"].Status.Message)
+		}
+	}
+}
+
+func TestCauseSurvivesAChangeOfReason(t *testing.T) {
+	r := onePod(t, "argo-timeouts/stuck.image-pull: 10m")
+	r.pod("", r.bound)
+	for i, reason := range slices.Repeat([]string{"ErrImagePull", "ImagePullBackOff"}, 20) {
+		r.until(time.Duration(i+1) * 10 * second)
+		r.pod("", waitingFor(reason))
+	}
+	r.until(time.Hour)
+	r.expect("fail wf", 610*second)
+	if degraded := r.reported(ReportDegraded); len(degraded) != 1 || !strings.HasPrefix(degraded[0].Message, "no progress for 5m; image-pull") {
+		t.Errorf("%+v", degraded)
+	}
+}
+
+func TestHints(t *testing.T) {
+	event := func(r *rig, reason string, age time.Duration) {
+		hint := NewHint(&corev1.Event{Reason: reason, Message: "why", InvolvedObject: corev1.ObjectReference{Name: "wf", UID: "pod"}, LastTimestamp: metav1.NewTime(r.nodeTime().Add(-age))})
+		r.decide(r.state.Hint(NewPod(r.pods["wf"]), hint, r.sight(true)))
+	}
+	for name, c := range map[string]struct {
+		limit string
+		then  func(*rig)
+		want  time.Duration
+	}{
+		"holds":            {"20s", func(r *rig) { event(r, "FailedMount", 0) }, 20 * second},
+		"is old":           {"20s", func(r *rig) { event(r, "FailedMount", time.Hour) }, -1},
+		"is not repeated":  {"10m", func(r *rig) { event(r, "FailedMount", 0) }, -1},
+		"a pull has begun": {"20s", func(r *rig) { event(r, "FailedMount", 0); event(r, "Pulling", 0) }, -1},
+		"the pod has an IP": {"20s", func(r *rig) {
+			event(r, "FailedMount", 0)
+			r.pod("", func(p *corev1.Pod) { p.Status.PodIP = "127.0.0.2" })
+		}, -1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := onePod(t, "argo-timeouts/stuck.mount: "+c.limit, func(r *rig) { r.foreign = -10 * time.Minute })
+			r.pod("", r.bound)
+			c.then(r)
+			r.until(time.Hour)
+			r.expect("fail wf", c.want)
+		})
+	}
+}
+
+func TestForgedPodStopsOnlyItself(t *testing.T) {
+	r := onePod(t, "argo-timeouts/timeout: '{{inputs.parameters.t}}'")
+	r.pod("", r.bound, r.runs, func(p *corev1.Pod) { p.Annotations[api.Timeout.Annotation()] = "1h" })
+	forged := clone(r.pods["wf"])
+	forged.Name, forged.UID, forged.Annotations[api.Timeout.Annotation()] = "forged", "forged", "1s"
+	r.store(forged)
+	r.until(30 * time.Minute)
+	r.restart()
+	r.until(59 * time.Minute)
+	r.expect("terminate wf", -1)
+}
+
+func TestOffloadedWorkflowIsEnforcedOnItsPods(t *testing.T) {
+	r := newRig(t, single("argo-timeouts/pending-timeout: 5s"))
+	r.edit(func(w *api.Workflow) { w.Status.OffloadNodeStatusVersion = "1" })
+	r.pod("", unschedulable)
+	r.until(time.Minute)
+	r.expect("fail wf", 5*second)
+}
+
+func TestFieldLeftWithArgoIsReportedAndShadowsOurConfig(t *testing.T) {
+	r := newRig(t, "spec: {entrypoint: main, templates: [{name: main, container: {}, timeout: 1h}]}", func(r *rig) {
+		r.settings.History = r.settings.History.With(must(api.ParseConfig([]byte("{apiVersion: argo-timeouts/v1alpha1, kind: Config, defaults: {timeout: 5s}}"))), time.Time{})
+	})
+	r.pod("")
+	r.node("", api.NodePod, "main", "")
+	if r.until(2 * time.Hour); len(r.writes) > 0 || len(r.reported(ReportNotTakenOver)) != 1 {
+		t.Errorf("%v %v", r.writes, r.reports)
+	}
+}
+
+// story plays a step that waits for a lock and for a node and then runs for good,
+// and gives when it was stopped and when it should have been.
+func story(t *testing.T, seed uint64, restart bool, adjust func(*rig)) (r *rig, stopped, due time.Duration) {
+	random := rand.New(rand.NewPCG(seed, 3))
+	span := func() time.Duration { return 2*second + time.Duration(random.Int64N(20000))*time.Millisecond }
+	lock, offNode, preparing, budget := span()*time.Duration(random.IntN(2)), span(), span(), 70*second+span()
+	name := []api.Name{api.Timeout, api.TotalTimeout, api.RunTimeout}[random.IntN(3)]
+	annotations, due := fmt.Sprintf("%s: %s", name.Annotation(), budget), budget
+	for cause, wait := range []time.Duration{api.CauseLock: lock, api.CauseUnschedulable: offNode} {
+		if api.Cause(cause).IsCapacity() && random.IntN(2) == 0 {
+			annotations, due = annotations+", "+api.Stuck(api.Cause(cause)).Annotation()+": expected", due+wait
+		}
+	}
+	if name == api.RunTimeout {
+		due = lock + offNode + preparing + budget
+	}
+	restartAt := time.Duration(random.Int64N(int64(due)))
+
+	r = newRig(t, single(annotations), adjust)
+	until := func(at time.Duration) {
+		if restart && r.elapsed() <= restartAt && restartAt < at {
+			r.until(restartAt)
+			r.restart()
+		}
+		r.until(at)
+	}
+	r.node("", api.NodePod, "main", "", func(n *api.Node) {
+		if lock > 0 {
+			n.SynchronizationStatus = &api.LockStatus{Waiting: "m"}
+		}
+	})
+	until(lock)
+	r.pod("")
+	r.edit(func(w *api.Workflow) { w.Status.Nodes["wf"].SynchronizationStatus = nil })
+	r.pod("", unschedulable)
+	until(lock + offNode)
+	r.pod("", r.bound)
+	until(lock + offNode + preparing)
+	r.pod("", r.runs)
+	until(due - 1)
+	if seconds := r.pods["wf"].Spec.ActiveDeadlineSeconds; seconds != nil {
+		fires := r.pods["wf"].Status.StartTime.Add(time.Duration(*seconds)*second - r.foreign)
+		if fires.Before(r.now) {
+			t.Errorf("seed %d: the kubelet would stop it %s early", seed, r.now.Sub(fires))
+		}
+	}
+	until(time.Hour)
+	return r, r.first("terminate wf"), due
+}
+
+func TestForeignClocksChangeNothing(t *testing.T) {
+	for seed := range uint64(100) {
+		plain, stopped, due := story(t, seed, false, func(*rig) {})
+		if stopped != due {
+			t.Fatalf("seed %d: stopped at %s, due at %s", seed, stopped, due)
+		}
+		for _, shift := range []time.Duration{-10 * time.Minute, 10 * time.Minute} {
+			shifted, _, _ := story(t, seed, false, func(r *rig) { r.foreign, r.server = shift, -3*shift })
+			if !slices.Equal(shifted.writes, plain.writes) {
+				t.Fatalf("seed %d, shifted by %s: %v, want %v", seed, shift, shifted.writes, plain.writes)
+			}
+		}
+	}
+}
+
+func TestRestartNeitherResetsNorShortens(t *testing.T) {
+	for seed := range uint64(500) {
+		_, stopped, due := story(t, seed, true, func(r *rig) { r.foreign, r.server = -10*time.Minute, 7*time.Minute+123*time.Millisecond })
+		if stopped < due || stopped > due+2*second {
+			t.Errorf("seed %d: stopped at %s, due at %s", seed, stopped, due)
+		}
+	}
+}
+
+// BenchmarkPodChange shows that one pod's change costs the same in any workflow.
+func BenchmarkPodChange(b *testing.B) {
+	for _, size := range []int{50, 5000, 50000} {
+		r := newRig(b, dag("argo-timeouts/timeout: 1h", ""))
+		r.down = true
+		r.node("", api.NodeDAG, "main", "")
+		for i := range size {
+			r.node(fmt.Sprintf(".a(%d:x)", i), api.NodePod, "work", "")
+		}
+		r.pod(".a(0:x)", unschedulable)
+		r.state.Set(clone(&r.workflow), false, r.sight(true))
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			pod := r.pods["wf.a(0:x)"]
+			for b.Loop() {
+				r.touch(&pod.ObjectMeta, "status")
+				for _, id := range r.state.SetPod(NewPod(pod), r.sight(true)) {
+					r.state.Decide(id, r.now)
+				}
+			}
+		})
+	}
+}
