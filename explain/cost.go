@@ -82,6 +82,9 @@ func (c cost) atMost(limit Bound) cost {
 type job struct {
 	cost
 	count int64
+	// retried says that a run gives up its place in its template between attempts,
+	// and pieces that it is more than one pod after another.
+	retried, pieces bool
 }
 
 // batch gathers the jobs of a group of steps or of a DAG.
@@ -94,6 +97,8 @@ type batch struct {
 	// wide says that some job runs several things at once, and chained that some
 	// job waits for another.
 	wide, chained bool
+	// retried and pieces say that some job is so.
+	retried, pieces bool
 }
 
 func (b *batch) add(j job) {
@@ -101,6 +106,7 @@ func (b *batch) add(j job) {
 		return
 	}
 	b.count, b.wide = add(b.count, j.count), b.wide || j.width > 1
+	b.retried, b.pieces = b.retried || j.retried, b.pieces || j.pieces
 	b.sum, b.sumFree = b.sum.plus(j.elapsed.times(j.count)), b.sumFree.plus(j.free.times(j.count))
 	j.work, j.width = j.work.times(j.count), multiply(j.width, j.count)
 	b.all = b.all.beside(j.cost)
@@ -111,7 +117,7 @@ func (b *batch) add(j job) {
 func (b *batch) run(own, pods int64) cost {
 	c := b.all
 	if b.count > own {
-		c.elapsed, c.free = b.queued(c.elapsed, b.sum, own), b.queued(c.free, b.sumFree, own)
+		c.elapsed, c.free = b.queued(c.elapsed, b.sum, own, b.retried), b.queued(c.free, b.sumFree, own, b.retried)
 		if !b.wide {
 			c.width = own
 		}
@@ -121,18 +127,22 @@ func (b *batch) run(own, pods int64) cost {
 	case b.wide:
 		c.elapsed = c.elapsed.AtLeast(shared(c.free, c.work, pods))
 	default:
-		c.elapsed = b.queued(b.all.free, b.sumFree, pods)
+		c.elapsed = b.queued(b.all.free, b.sumFree, pods, b.pieces)
 	}
 	return c
 }
 
 // queued is the time for the batch's jobs to get through a number of slots.
-// Jobs that do not depend on each other go in rounds, unless a retry gives up
-// its slot between attempts, which only the allowance covers.
-func (b *batch) queued(longest, sum Bound, slots int64) Bound {
-	bound := shared(longest, sum, slots)
-	if !b.chained {
-		bound.Budget = min(bound.Budget, multiply(longest.Budget, (b.count-1)/slots+1))
+// Jobs that do not depend on each other go in rounds. If they can lose their
+// slot midway, an unlucky order takes longer, which the allowance covers.
+func (b *batch) queued(longest, sum Bound, slots int64, loseSlot bool) Bound {
+	anyOrder := shared(longest, sum, slots)
+	if b.chained {
+		return anyOrder
+	}
+	bound := anyOrder.AtMost(longest.times((b.count-1)/slots + 1))
+	if loseSlot {
+		bound.Padded = anyOrder.Padded
 	}
 	return bound
 }

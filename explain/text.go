@@ -25,7 +25,13 @@ func (p *Plan) Text() string {
 	}
 	t := tree{shown: map[*Step]bool{}}
 	if p.Entry != nil {
-		t.call(p.Entry, "", "", p.Worst.Finite())
+		// The workflow's hooks stand beside the entrypoint, as they are no part of its time.
+		entry := *p.Entry
+		entry.Hooks = nil
+		t.call(&entry, "", "", p.Worst.Finite())
+		for _, hook := range p.Entry.Hooks {
+			t.call(hook, "hook ", "", false)
+		}
 	}
 	for _, other := range p.Others {
 		t.call(other, "", "", false)

@@ -18,6 +18,8 @@ const (
 	MaxDepth = 100
 	// MaxCalls bounds the calls followed, loop items included.
 	MaxCalls = 500_000
+	// variantCalls is what it counts for to work a template out again with other inputs.
+	variantCalls = 50
 	// maxInput is the longest value that is passed on to a template.
 	maxInput = 64 << 10
 )
@@ -98,9 +100,11 @@ func (w *walker) call(written *api.Call, f frame) *Call {
 	call.Hooks, hooks = w.hooks(api.HookCalls(written.OnExit, written.Hooks), f)
 	for i := range call.Runs {
 		run := &call.Runs[i]
-		c := single(run.Worst)
-		if run.Step != nil {
-			c, run.Worst = run.Step.cost, run.Step.Worst
+		c, j := single(run.Worst), job{count: run.Count, retried: len(call.Hooks) > 0}
+		if step := run.Step; step != nil {
+			c, run.Worst = step.cost, step.Worst
+			j.retried = j.retried || step.Retry != nil
+			j.pieces = j.retried || len(step.Calls) > 0
 		}
 		after := c.hooks.plus(hooks.elapsed)
 		if c = c.then(hooks); loop.uncounted {
@@ -108,7 +112,8 @@ func (w *walker) call(written *api.Call, f frame) *Call {
 			c.width = unlimited
 		}
 		c.hooks = after
-		call.jobs = append(call.jobs, job{c.under(written.Name), run.Count})
+		j.cost = c.under(written.Name)
+		call.jobs = append(call.jobs, j)
 	}
 	return call
 }
@@ -243,7 +248,7 @@ func inputValue(input api.Parameter, call *api.Call) *api.Scalar {
 // follow gives the step that a call runs, or else why there is none.
 func (w *walker) follow(call *api.Call, f frame) (*Step, Bound) {
 	if w.calls++; w.calls > MaxCalls {
-		return nil, unknown("is past the %d calls that are followed", MaxCalls)
+		return nil, unknown("is past the most calls that are followed")
 	}
 	t, err := w.find(call, f)
 	switch {
@@ -280,6 +285,7 @@ func (w *walker) follow(call *api.Call, f frame) (*Step, Bound) {
 	w.calls += key.Len() / 100
 	step := t.steps[key.String()]
 	if step == nil {
+		w.calls += min(len(t.steps), 1) * variantCalls
 		maps.Copy(inputs, w.globals)
 		t.open, w.depth = true, w.depth+1
 		step = w.step(t, frame{t.Scope, inputs, f.place})

@@ -73,6 +73,9 @@ func (c *placeChecker) metadata(place manifest.Place, reads holds, where string)
 func (c *placeChecker) entries(place manifest.Place, reads holds, where string) {
 	for _, key := range c.object.Keys(place.Path) {
 		prefix, name, _ := strings.Cut(key, "/")
+		if levenshtein.ComputeDistance(simplify(prefix), simplify(api.Prefix)) > 3 {
+			continue
+		}
 		nearest, distance := api.Name(name), 0
 		if nearest.Rule() == nil {
 			nearest, distance = nearestLimit(name)
@@ -80,7 +83,7 @@ func (c *placeChecker) entries(place manifest.Place, reads holds, where string) 
 		onWorkflow := nearest.Rule().OnWorkflow
 		switch {
 		case prefix+"/" != api.Prefix:
-			if distance == 0 && levenshtein.ComputeDistance(simplify(prefix), simplify(api.Prefix)) <= 3 {
+			if distance == 0 {
 				c.report(Misspelt, place.To(key), c.template, api.Quote(key)+" is not a limit", "Write "+nearest.Annotation()+".")
 			}
 		case reads != holdsNone && api.Name(name).Rule() == nil:

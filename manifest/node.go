@@ -77,9 +77,19 @@ func member(node *yaml.Node, name string) (entry, bool) {
 			return entry{node.Content[i], node.Content[i]}, true
 		}
 	}
-	for _, e := range entries(node) {
-		if e.name() == name {
+	merges := false
+	for i := len(node.Content) - 2; i >= 0 && node.Kind == yaml.MappingNode; i -= 2 {
+		if e := (entry{node.Content[i], node.Content[i+1]}); isMerge(e.key) {
+			merges = true
+		} else if e.name() == name {
 			return e, true
+		}
+	}
+	if merges {
+		for _, e := range entries(node) {
+			if e.name() == name {
+				return e, true
+			}
 		}
 	}
 	return entry{}, false

@@ -238,6 +238,3 @@ func (o *Object) Comments(path api.Pointer) []string {
 	}
 	return comments
 }
-
-// JSON is the whole object.
-func (o *Object) JSON() []byte { return toJSON(o.node) }

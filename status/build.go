@@ -177,7 +177,7 @@ func (b *builder) budgets(s *steps.Step) []Budget {
 }
 
 // cause fills in why a step waits. The tracker knows only the latest that the
-// wait can have begun; Argo's node and the controller's Event may know better.
+// wait can have begun; Argo's node and Events may know better.
 func (b *builder) cause(s *steps.Step, step *Step) {
 	step.Cause, step.Detail = s.Cause()
 	said, reported := b.said[s.ID]
@@ -190,6 +190,8 @@ func (b *builder) cause(s *steps.Step, step *Step) {
 	step.Since = cmp.Or(b.tracker.Observed(s).Clocks[api.ClockCause], b.Now)
 	if s.Pod == nil && s.Node != nil {
 		step.Since = earlier(step.Since, parseTime(s.Node.StartedAt))
+	} else if s.Pod != nil && (step.Cause == api.CauseImagePull || step.Cause == api.CauseConfig) {
+		step.Since = earlier(step.Since, b.failingSince(s.Pod.UID))
 	}
 	at := b.tracker.DegradedAt(s)
 	step.Degraded = !at.IsZero() && !b.Now.Before(at)

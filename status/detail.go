@@ -77,7 +77,8 @@ func (p *page) notes(s *Step, indent int, now time.Time) {
 	switch {
 	case s.Cause != api.CauseNone:
 		p.wrap(indent, faint, "for "+brief(now.Sub(s.Since))+", "+timeouts.Describe(s.Cause, s.Detail))
-	case s.Phase.Ended() && s.Phase != api.PhaseSucceeded && s.expiry == nil && len(s.children) == 0:
+	case s.Phase.Ended() && s.Phase != api.PhaseSucceeded && s.expiry == nil && len(s.children) == 0,
+		s.Phase == api.PhaseRunning && strings.HasPrefix(s.Message, "Backoff"):
 		p.wrap(indent, faint, s.Message)
 	}
 }

@@ -112,7 +112,13 @@ func (l *loader) pods(ctx context.Context) {
 }
 
 func (l *loader) events(ctx context.Context) {
-	for _, selector := range []string{steps.EventSelector, "reason=" + api.EventDegraded} {
+	selectors := []string{steps.EventSelector, "reason=" + api.EventDegraded, "involvedObject.kind=Pod,reason=" + eventFailed}
+	if l.Name != "" {
+		for _, reason := range unenforced {
+			selectors = append(selectors, "reason="+reason+",involvedObject.uid="+string(l.Workflows[0].UID))
+		}
+	}
+	for _, selector := range selectors {
 		list, err := l.Client.Events(l.Namespace).List(ctx, metav1.ListOptions{FieldSelector: selector})
 		if l.failed(err, "without Events, the causes mount and network are missing") {
 			return

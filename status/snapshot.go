@@ -29,6 +29,12 @@ type Snapshot struct {
 	Warnings []string
 }
 
+// eventFailed is the reason of a kubelet's Event about a container that it cannot pull or create.
+const eventFailed = "Failed"
+
+// unenforced are the reasons of the Events which say that a limit has no effect.
+var unenforced = []string{api.EventNotTakenOver, api.EventLimitIgnored}
+
 // world is a Snapshot as the tracker sees it, on the API server's clock.
 type world struct {
 	*Snapshot
@@ -36,6 +42,7 @@ type world struct {
 	pods     map[types.UID][]pod
 	hints    map[types.UID][]*steps.Hint
 	degraded map[types.UID][]degradation
+	failures map[types.UID][]*corev1.Event
 }
 
 // pod is a pod whole, and as the tracker keeps it.
@@ -62,21 +69,26 @@ func (s *Snapshot) Report() *Report {
 	w := &world{
 		Snapshot: s, settings: &steps.Settings{Argo: s.Argo, History: s.History},
 		pods: map[types.UID][]pod{}, hints: map[types.UID][]*steps.Hint{}, degraded: map[types.UID][]degradation{},
+		failures: map[types.UID][]*corev1.Event{},
 	}
 	for i := range s.Pods {
 		slim := steps.NewPod(&s.Pods[i])
 		w.pods[slim.Owner] = append(w.pods[slim.Owner], pod{&s.Pods[i], slim})
 	}
+	report := &Report{Time: s.Now, Workflows: []*Workflow{}, Warnings: slices.Clone(s.Warnings)}
 	for i := range s.Events {
 		event := &s.Events[i]
 		said := degradation{reported: event.CreationTimestamp.Time}
 		if hint := steps.NewHint(event); hint.PodUID != "" {
 			w.hints[hint.PodUID] = append(w.hints[hint.PodUID], hint)
+		} else if uid := event.InvolvedObject.UID; event.Reason == eventFailed {
+			w.failures[uid] = append(w.failures[uid], event)
+		} else if slices.Contains(unenforced, event.Reason) {
+			report.Warnings = append(report.Warnings, event.Message)
 		} else if json.Unmarshal([]byte(event.Annotations[api.AnnotationDegraded]), &said.Degradation) == nil {
 			w.degraded[event.InvolvedObject.UID] = append(w.degraded[event.InvolvedObject.UID], said)
 		}
 	}
-	report := &Report{Time: s.Now, Workflows: []*Workflow{}, Warnings: s.Warnings}
 	for _, object := range s.Workflows {
 		if object.Status.OffloadNodeStatusVersion != "" {
 			report.Warnings = append(report.Warnings, "workflow "+object.Name+" keeps its nodes in Argo's database, so only its pods are shown")
@@ -102,6 +114,21 @@ func (w *world) track(object *api.Workflow) *steps.Workflow {
 		}
 	}
 	return tracker
+}
+
+// failingSince is when the container of a pod that was the last to fail first
+// did, or zero. The pod does not tell, since each new try rewrites it.
+func (w *world) failingSince(pod types.UID) time.Time {
+	first := map[string]time.Time{}
+	for _, event := range w.failures[pod] {
+		container := event.InvolvedObject.FieldPath
+		first[container] = earlier(first[container], event.CreationTimestamp.Time)
+	}
+	var since time.Time
+	for _, at := range first {
+		since = later(since, at)
+	}
+	return since
 }
 
 // keepNotable drops what is neither waiting nor close to a limit.

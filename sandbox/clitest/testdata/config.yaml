@@ -1,0 +1,6 @@
+apiVersion: argo-timeouts/v1alpha1
+kind: Config
+rules:
+  - namespaces: [status-live]
+    limits: {pending-timeout: 1h}
+degradedAfter: 5s
