@@ -103,7 +103,7 @@ func (c *Controller) writePod(ctx context.Context, t task, write *steps.PodWrite
 		return err
 	}
 	pods := client.CoreV1().Pods(write.Pod.Namespace)
-	pod, err := pods.Patch(ctx, write.Pod.Name, types.JSONPatchType, patch, metav1.PatchOptions{}, write.Subresource()...)
+	pod, err := pods.Patch(ctx, write.Pod.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: steps.FieldManager}, write.Subresource()...)
 	switch {
 	case err == nil:
 		if write.Expiry != nil {

@@ -64,7 +64,8 @@ func (w *Workflow) Decide(id string, now time.Time) Verdict {
 	}
 	if s.Ended() || s.start.IsZero() {
 		// An HTTP result that comes late overwrites the failure.
-		v.Plan = w.unsettled || s.overwritten()
+		w.unsettled = w.unsettled || s.overwritten()
+		v.Plan = w.unsettled
 		return v
 	}
 

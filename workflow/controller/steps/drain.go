@@ -2,6 +2,8 @@ package steps
 
 import (
 	"encoding/json"
+	"fmt"
+	"hash/fnv"
 	"maps"
 	"slices"
 	"strconv"
@@ -22,23 +24,28 @@ import (
 // The hold carries the expiry, so any replica can finish what another began.
 
 const (
-	markerSuffix = "-timeout"
+	markerSuffix = ".hooks.argo-timeouts"
 	fillerInfix  = ".turn-"
 	maxFillers   = 1000
 )
 
-// markerID is the id of the hold of a step, and of the tombstone that it may become.
-func markerID(step string) string { return step + markerSuffix }
+// markerID is the id of the hold of a step, and of the tombstone that it may
+// become. Argo finds a node by this hash of its name.
+func (w *Workflow) markerID(s *Step) string {
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(s.Name() + markerSuffix))
+	return fmt.Sprintf("%s-%d", w.object.Name, hash.Sum32())
+}
 
-func isHold(id string, node *api.Node) bool {
-	return node != nil && node.Type == api.NodeSkipped && !node.Phase.Ended() && strings.HasSuffix(id, markerSuffix)
+func isHold(node *api.Node) bool {
+	return node != nil && node.Type == api.NodeSkipped && !node.Phase.Ended() && strings.HasSuffix(node.Name, markerSuffix)
 }
 
 // isFiller reports whether a node is one of those with which a hold takes up its
 // template's parallelism, so that no task that waits for a turn gets one.
 func isFiller(id string, nodes map[string]*api.Node) bool {
 	hold, _, found := strings.Cut(id, fillerInfix)
-	return found && isHold(hold, nodes[hold])
+	return found && isHold(nodes[hold])
 }
 
 // held is the expiry that a step is being held for, or nil.
@@ -105,7 +112,7 @@ func (p *planner) drain(s *Step, expiry *api.Expiry, stopped bool) bool {
 
 func (p *planner) marker(s *Step, expiry *api.Expiry) api.Node {
 	return api.Node{
-		ID: markerID(s.ID), Name: s.Node.Name + ".hooks.argo-timeouts", DisplayName: string(expiry.Reason), Type: api.NodeSkipped,
+		ID: p.markerID(s), Name: s.Node.Name + markerSuffix, DisplayName: string(expiry.Reason), Type: api.NodeSkipped,
 		BoundaryID: s.ID, Message: expiry.Message, StartedAt: s.Node.StartedAt,
 	}
 }

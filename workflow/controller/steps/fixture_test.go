@@ -129,7 +129,7 @@ func (r *rig) pod(name string, changes ...func(*corev1.Pod)) {
 	if pod == nil {
 		pod = &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{
-				Name: "wf" + name, UID: types.UID("pod" + name), CreationTimestamp: r.stamp(),
+				Name: "wf" + name, UID: types.UID("pod" + name), CreationTimestamp: r.stamp(), Generation: 1,
 				Labels:          map[string]string{api.ArgoLabelWorkflow: "wf"},
 				Annotations:     map[string]string{api.ArgoAnnotationNodeID: "wf" + name, api.ArgoAnnotationNodeName: "wf" + name},
 				OwnerReferences: []metav1.OwnerReference{{Kind: "Workflow", UID: "uid", Controller: new(true)}},

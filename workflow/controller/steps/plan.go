@@ -186,7 +186,7 @@ func (p *planner) settleAll(expired due) {
 // once the plan is written. Steps are failed from the inside out.
 func (p *planner) settle(s *Step, expired due) bool {
 	if s.Ended() || s.structural() {
-		return true
+		return s.last == nil || s.last.Pod == nil || s.last.Ended()
 	}
 	if s.Pod != nil {
 		return false
@@ -218,11 +218,20 @@ func (p *planner) settle(s *Step, expired due) bool {
 			p.plan.Podless = append(p.plan.Podless, s.ID)
 		}
 		p.fail(s, expired.Expiry)
+	case !own && p.canFailFirst(s):
+		p.fail(s, expired.Expiry)
 	}
 	if own && len(p.plan.Nodes) > before {
 		p.plan.Expired = append(p.plan.Expired, Planned{expired.Expiry, expired.deadline})
 	}
 	return stopped
+}
+
+// canFailFirst reports whether a retried step can be failed while its attempt is
+// still stopping, which leaves Argo no instant in which to start another. The hold
+// around it keeps its dependents back, but neither its lock nor its hooks.
+func (p *planner) canFailFirst(s *Step) bool {
+	return s.last != nil && s.last.Pod != nil && s.parent != nil && s.parent.boundary() && !p.bound(s).template.locks && !p.hasHooks(s.parent)
 }
 
 // failQueued ends a workflow that never started. Argo has no way to be asked for

@@ -39,7 +39,7 @@ func TestDAGIsHeldThenStoppedThenFailed(t *testing.T) {
 	if got := r.writes[before:]; got[0] != (written{15 * second, "plan"}) || r.first("terminate wf.a") != 15*second {
 		t.Fatalf("%v", got)
 	}
-	if r.phase("") != api.PhaseRunning || !slices.Contains(r.workflow.Status.Nodes["wf.a"].Children, markerID("wf")) {
+	if r.phase("") != api.PhaseRunning || !slices.Contains(r.workflow.Status.Nodes["wf.a"].Children, r.state.markerID(r.state.Step("wf"))) {
 		t.Fatal("the DAG has to stay open, and its task held, while the pod stops")
 	}
 	r.restart()

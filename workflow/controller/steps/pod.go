@@ -16,6 +16,9 @@ import (
 // PodSelector selects the pods that Argo has not finished with.
 const PodSelector = api.ArgoLabelWorkflow + "," + api.ArgoLabelCompleted + "!=true"
 
+// FieldManager is the name under which pods have to be written.
+const FieldManager = "argo-timeouts"
+
 // Pod is what limits need to know of a pod. It never changes once it is made.
 type Pod struct {
 	// ObjectMeta has only the pod's identity, version and creation time.
@@ -42,6 +45,8 @@ type Pod struct {
 
 	// preparing says that the kubelet has yet to mount volumes or make the sandbox.
 	preparing, ready, released bool
+	// neverGated says that no scheduling gate has been taken off the pod.
+	neverGated bool
 }
 
 type container struct {
@@ -104,6 +109,10 @@ func NewPod(pod *corev1.Pod) *Pod {
 	if pod.Status.StartTime != nil {
 		p.startTime = pod.Status.StartTime.Time
 	}
+	// From Kubernetes 1.33 each change to a pod's spec counts, such as a gate's removal or our deadline.
+	p.neverGated = pod.Generation == 1 || pod.Generation == 2 && slices.ContainsFunc(pod.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == FieldManager && entry.Subresource == ""
+	})
 	p.readAnnotations(pod.Annotations)
 	p.containers = make([]container, 0, len(pod.Spec.InitContainers)+len(pod.Spec.Containers))
 	p.readContainers(pod.Spec.InitContainers, pod.Status.InitContainerStatuses, true)

@@ -294,7 +294,8 @@ func (w *Workflow) clocksOf(s *Step) timeouts.Observed {
 
 // likeliestWait picks the cause of an unseen wait off a node, in the step's favour.
 func (w *Workflow) likeliestWait(s *Step) api.Cause {
-	if slices.ContainsFunc(w.Limits(s), func(l timeouts.Limit) bool { return l.Expected && l.Rule.Cause == api.CauseGated }) {
+	ungated := s.Pod != nil && s.Pod.neverGated
+	if !ungated && slices.ContainsFunc(w.Limits(s), func(l timeouts.Limit) bool { return l.Expected && l.Rule.Cause == api.CauseGated }) {
 		return api.CauseGated
 	}
 	return api.CauseUnschedulable

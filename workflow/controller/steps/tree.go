@@ -27,7 +27,7 @@ func (w *Workflow) setNodes(nodes map[string]*api.Node) []string {
 		if node == nil || id == "" {
 			continue
 		}
-		if node.ID = id; isHold(id, node) {
+		if node.ID = id; isHold(node) {
 			holds = append(holds, node)
 			continue
 		}
@@ -53,7 +53,7 @@ func (w *Workflow) setNodes(nodes map[string]*api.Node) []string {
 		w.link(w.steps[id])
 	}
 	for _, hold := range holds {
-		if s := w.steps[hold.BoundaryID]; s != nil && hold.ID == markerID(s.ID) {
+		if s := w.steps[hold.BoundaryID]; s != nil && s.Node != nil && hold.ID == w.markerID(s) {
 			s.hold, w.unsettled = hold, true
 		}
 	}
