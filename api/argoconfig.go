@@ -11,7 +11,9 @@ import (
 // ArgoConfig is the part of Argo's workflow-controller-configmap that limits
 // depend on. The zero value is an Argo with default settings.
 type ArgoConfig struct {
-	InstanceID           string `json:"instanceID,omitempty"`
+	InstanceID string `json:"instanceID,omitempty"`
+	// Namespace is the only one that Argo serves, if it is set.
+	Namespace            string `json:"namespace,omitempty"`
 	WorkflowRestrictions struct {
 		TemplateReferencing string `json:"templateReferencing,omitempty"`
 	} `json:"workflowRestrictions"`
@@ -23,10 +25,10 @@ type ArgoConfig struct {
 	WorkflowDefaults *Stored `json:"workflowDefaults,omitempty"`
 }
 
-// Serves reports whether this Argo runs a workflow with the given labels.
-func (c *ArgoConfig) Serves(labels map[string]string) bool {
-	id, labelled := labels[ArgoLabelInstanceID]
-	return id == c.InstanceID && labelled == (c.InstanceID != "")
+// Serves reports whether this Argo runs a workflow.
+func (c *ArgoConfig) Serves(workflow *metav1.ObjectMeta) bool {
+	id, labelled := workflow.Labels[ArgoLabelInstanceID]
+	return id == c.InstanceID && labelled == (c.InstanceID != "") && (c.Namespace == "" || c.Namespace == workflow.Namespace)
 }
 
 // ParseArgoConfig reads the data of Argo's ConfigMap, in which the settings
@@ -41,6 +43,7 @@ func ParseArgoConfig(data map[string]string) (*ArgoConfig, error) {
 	}
 	for _, err := range []error{
 		parseKey(data, "instanceID", &config.InstanceID),
+		parseKey(data, "namespace", &config.Namespace),
 		parseKey(data, "workflowRestrictions", &config.WorkflowRestrictions),
 		parseKey(data, "persistence", &config.Persistence),
 		parseKey(data, "workflowDefaults", &config.WorkflowDefaults),

@@ -104,7 +104,7 @@ func TestArgoConfigLayouts(t *testing.T) {
 		if err != nil || config.WorkflowDefaults.Spec.TemplateDefaults.Timeout != "5m" {
 			t.Fatalf("%v gives %+v, %v", data, config, err)
 		}
-		if !config.Serves(map[string]string{ArgoLabelInstanceID: "a"}) || config.Serves(nil) {
+		if !config.Serves(&metav1.ObjectMeta{Labels: map[string]string{ArgoLabelInstanceID: "a"}}) || config.Serves(&metav1.ObjectMeta{}) {
 			t.Error("it has to serve its own instance only")
 		}
 	}

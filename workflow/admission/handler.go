@@ -77,7 +77,7 @@ func (h handler) workflow(ctx context.Context, request *admissionv1.AdmissionReq
 	}
 	workflow.Namespace = request.Namespace
 	settings := h.enforcer.Settings()
-	if !settings.Argo.Serves(workflow.Labels) || workflow.Labels[api.ArgoLabelCompleted] == "true" {
+	if !settings.Argo.Serves(&workflow.ObjectMeta) || workflow.Labels[api.ArgoLabelCompleted] == "true" {
 		return outcome{}
 	}
 	if _, probing := workflow.Annotations[api.KeyProbe]; probing && request.DryRun != nil && *request.DryRun {

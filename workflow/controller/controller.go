@@ -182,7 +182,7 @@ func (c *Controller) reconsiderAll() {
 func (c *Controller) update(t *tracked, change func(*steps.Workflow) []string) {
 	t.mu.Lock()
 	ids := change(t.state)
-	unsettled := t.state.Unsettled()
+	unsettled, size := t.state.Unsettled(), t.state.Size()
 	t.mu.Unlock()
 	if !c.leading.Load() {
 		return
@@ -191,6 +191,7 @@ func (c *Controller) update(t *tracked, change func(*steps.Workflow) []string) {
 		c.stops.Add(task{workflow: t, job: jobStep, step: id})
 	}
 	if unsettled {
-		c.stops.Add(task{workflow: t, job: jobPlan})
+		// A plan goes through the whole workflow, so in a large one it waits for the changes that follow.
+		c.stops.AddAfter(task{workflow: t, job: jobPlan}, time.Duration(size/100)*5*time.Millisecond)
 	}
 }

@@ -54,7 +54,9 @@ func (c *Controller) plan(ctx context.Context, t *tracked) error {
 		return err
 	}
 	for _, planned := range plan.Expired {
-		c.stopped(t, planned.Expiry, planned.Deadline, "")
+		if !planned.Deadline.IsZero() {
+			c.stopped(t, planned.Expiry, planned.Deadline, "")
+		}
 	}
 	c.reload(t, result)
 	c.update(t, func(w *steps.Workflow) []string {

@@ -108,7 +108,7 @@ func (c *Controller) setWorkflow(object *workflowObject, replaced **workflowObje
 	if replaced != nil && (*replaced).UID != object.UID {
 		c.removeWorkflow(*replaced)
 	}
-	if !c.Settings().Argo.Serves(object.Labels) {
+	if !c.Settings().Argo.Serves(&object.ObjectMeta) {
 		c.removeWorkflow(object)
 		return
 	}

@@ -65,7 +65,7 @@ func (w *Workflow) Decide(id string, now time.Time) Verdict {
 	if s.Ended() || s.start.IsZero() {
 		// An HTTP result that comes late overwrites the failure.
 		w.unsettled = w.unsettled || s.overwritten()
-		v.Plan = w.unsettled
+		v.Plan = s.overwritten()
 		return v
 	}
 
@@ -118,7 +118,7 @@ func (w *Workflow) above(s *Step, now time.Time) (expired due, backstop timeouts
 	if p == nil {
 		return due{}, timeouts.Backstop{}, false
 	}
-	if expiry := p.held(); expiry != nil {
+	if expiry := p.held; expiry != nil {
 		return due{expiry, w.world.Offset().Earliest(expiry.At.Time())}, timeouts.Backstop{}, false
 	}
 	if p.expiry != nil {

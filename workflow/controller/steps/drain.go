@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/argo-timeouts/argo-timeouts/api"
 )
 
@@ -48,9 +50,9 @@ func isFiller(id string, nodes map[string]*api.Node) bool {
 	return found && isHold(nodes[hold])
 }
 
-// held is the expiry that a step is being held for, or nil.
-func (s *Step) held() *api.Expiry {
-	if s.hold == nil || s.hold.Inputs == nil || len(s.hold.Inputs.Parameters) != 1 || s.hold.Inputs.Parameters[0].Value == nil {
+// heldFor reads the expiry that a step is being held for, and gives nil if it is not.
+func (s *Step) heldFor() *api.Expiry {
+	if s.hold.Inputs == nil || len(s.hold.Inputs.Parameters) != 1 || s.hold.Inputs.Parameters[0].Value == nil {
 		return nil
 	}
 	// argo retry gives a node another start, and keeps a hold from the run before.
@@ -80,7 +82,7 @@ func (p *planner) drain(s *Step, expiry *api.Expiry, stopped bool) bool {
 		return true
 	}
 	hold := p.marker(s, expiry)
-	if s.held() == nil {
+	if s.held == nil {
 		value := api.Scalar(encode(*expiry))
 		hold.Phase, hold.NodeFlag = api.PhasePending, &api.NodeFlag{Hooked: true}
 		hold.Inputs = &api.Parameters{Parameters: []api.Parameter{{Name: "expiry", Value: &value}}}
@@ -92,7 +94,7 @@ func (p *planner) drain(s *Step, expiry *api.Expiry, stopped bool) bool {
 		}
 		p.edit(api.Set(nodePath(hold.ID), hold))
 	}
-	if stopped && (s.held() == nil || s.hold.Phase == api.PhasePending) {
+	if stopped && (s.held == nil || s.hold.Phase == api.PhasePending) {
 		// Argo fills in a missing start when it gets to a node, which tells us that it has.
 		p.edit(api.Set(nodePath(hold.ID, "phase"), api.PhaseRunning), api.Set(nodePath(s.ID, "startedAt"), json.RawMessage("null")))
 	}
@@ -171,7 +173,7 @@ func (p *planner) fail(s *Step, expiry *api.Expiry) {
 			if !member.Ended() {
 				p.setEnd(member, api.PhaseFailed, expiry.Message)
 			}
-		case p.stoppedBy(member, expiry):
+		case p.plan.failed[member] != nil || member.podEnded == corev1.PodFailed || member.Node.Phase == api.PhaseFailed:
 			outbound = append(outbound, member.ID)
 		}
 	}
@@ -191,11 +193,6 @@ func (p *planner) fail(s *Step, expiry *api.Expiry) {
 	if s.boundary() {
 		p.edit(api.Set(nodePath(s.ID, "outboundNodes"), outbound))
 	}
-}
-
-func (p *planner) stoppedBy(s *Step, expiry *api.Expiry) bool {
-	return p.plan.failed[s] != nil || s.Pod != nil && s.Pod.expiry != nil && !s.succeeded() ||
-		s.Node.Phase == api.PhaseFailed && strings.HasPrefix(s.Node.Message, expiry.Message)
 }
 
 func (p *planner) setEnd(s *Step, phase api.Phase, message string) {

@@ -31,7 +31,16 @@ type Plan struct {
 // Planned is an expiry in a Plan.
 type Planned struct {
 	*api.Expiry
+	// Deadline is zero if stopping a pod has enforced the limit already.
 	Deadline time.Time
+}
+
+// enforces notes that the plan enforces a limit over s.
+func (p *planner) enforces(expired due, s *Step) {
+	if s != nil && s.last != nil && s.last.Pod != nil && s.last.Pod.expiry != nil && s.last.Pod.expiry.Node == expired.Node {
+		expired.deadline = time.Time{}
+	}
+	p.plan.Expired = append(p.plan.Expired, Planned{expired.Expiry, expired.deadline})
 }
 
 // planner builds a Plan.
@@ -116,7 +125,15 @@ func (p *planner) done(s *Step) bool {
 	switch {
 	case s == p.root:
 		entry := p.steps[p.object.Name]
-		return entry != nil && !p.queued() && p.done(entry)
+		if entry == nil || p.queued() {
+			return false
+		}
+		if !p.suspended() {
+			return p.done(entry)
+		}
+		// Argo notices nothing while it is suspended, not even a pod that this limit has failed.
+		stopped := entry.Pod != nil && entry.Pod.expiry != nil && entry.Pod.expiry.Node == "" && len(p.steps) == 1
+		return entry.Ended() && !stopped
 	case s.Ended() || s.structural():
 		return true
 	case s.last != nil:
@@ -158,8 +175,8 @@ func (p *planner) settleAll(expired due) {
 		if p.suspended() {
 			p.plan.Patch = append(p.plan.Patch, api.Remove("/spec/suspend"))
 		}
-		if len(p.plan.Nodes) > before && !p.reported["expired/"] {
-			p.plan.Expired = append(p.plan.Expired, Planned{expired.Expiry, expired.deadline})
+		if len(p.plan.Nodes) > before && !p.knows("") {
+			p.enforces(expired, entry)
 		}
 	} else if entry != nil {
 		p.settle(entry, due{})
@@ -169,7 +186,7 @@ func (p *planner) settleAll(expired due) {
 		if s.parent == nil && s != entry {
 			outside = append(outside, s)
 		}
-		if s.hold != nil && (s.Ended() || s.held() == nil) {
+		if s.hold != nil && (s.Ended() || s.held == nil) {
 			p.unhold(s, false)
 		}
 		if s.overwritten() {
@@ -192,7 +209,7 @@ func (p *planner) settle(s *Step, expired due) bool {
 		return false
 	}
 	own := false
-	if held := s.held(); held != nil {
+	if held := s.held; held != nil {
 		expired, p.unsettled = due{Expiry: held}, true
 	} else if expired.Expiry == nil {
 		expired = p.expiredAt(s)
@@ -222,7 +239,7 @@ func (p *planner) settle(s *Step, expired due) bool {
 		p.fail(s, expired.Expiry)
 	}
 	if own && len(p.plan.Nodes) > before {
-		p.plan.Expired = append(p.plan.Expired, Planned{expired.Expiry, expired.deadline})
+		p.enforces(expired, s)
 	}
 	return stopped
 }
@@ -264,7 +281,7 @@ func (p *planner) failQueued(expired due) {
 		api.Set(status.To("finishedAt"), p.stamp),
 		api.Set(status.To("conditions"), []condition{{Type: "Completed", Status: metav1.ConditionTrue}}))
 	p.plan.failed[p.root] = expired.Expiry
-	p.plan.Expired = append(p.plan.Expired, Planned{expired.Expiry, expired.deadline})
+	p.enforces(expired, nil)
 }
 
 // failUnstarted gives a failed entrypoint to a workflow that was held up before it had one.

@@ -79,6 +79,29 @@ func TestDAGWhoseWorkIsDoneIsLeftToArgo(t *testing.T) {
 	r.expect("plan", -1)
 }
 
+func TestWorkflowTimeoutEndsASuspendedWorkflowWhoseWorkIsDone(t *testing.T) {
+	r := newRig(t, "metadata: {annotations: {argo-timeouts/workflow-timeout: 15s}}"+dag("", ""))
+	r.node("", api.NodeDAG, "main", "")
+	r.node(".a", api.NodePod, "work", "", func(n *api.Node) { n.Phase = api.PhaseSucceeded })
+	r.edit(func(w *api.Workflow) { w.Spec.Suspend = new(true) })
+	r.until(time.Minute)
+	if r.expect("plan", 15*second); r.phase("") != api.PhaseFailed || r.workflow.Spec.Suspend != nil || len(r.reported(ReportExpired)) != 1 {
+		t.Errorf("%+v %v", r.workflow.Status.Nodes["wf"], r.reports)
+	}
+}
+
+func TestWorkflowTimeoutLiftsTheSuspensionOfOnePod(t *testing.T) {
+	r := newRig(t, "metadata: {annotations: {argo-timeouts/workflow-timeout: 15s}}\n"+single(""))
+	r.pod("", unschedulable)
+	r.node("", api.NodePod, "main", "")
+	r.edit(func(w *api.Workflow) { w.Spec.Suspend = new(true) })
+	r.now = r.now.Add(15 * second)
+	r.decide([]string{"wf", ""})
+	if r.expect("fail wf", 15*second); r.workflow.Spec.Suspend != nil {
+		t.Error("the workflow is still suspended")
+	}
+}
+
 func TestTotalTimeoutSpansAttemptsAndARestart(t *testing.T) {
 	r := newRig(t, single("argo-timeouts/total-timeout: 25s"))
 	r.node("", api.NodeRetry, "main", "")

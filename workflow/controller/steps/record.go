@@ -162,11 +162,17 @@ func (w *Workflow) Saved(snapshot *Snapshot) {
 	w.unsaved = snapshot.expiries != len(w.record.Expired)+w.record.Omitted
 }
 
+// knows reports whether a step's expiry has been reported.
+func (w *Workflow) knows(id string) bool {
+	return w.reported["expired/"+id] || slices.ContainsFunc(w.record.Expired, func(e api.Expiry) bool { return e.Node == id })
+}
+
 // remember adds an expiry to the record, and is false if it is known already.
 func (w *Workflow) remember(expiry *api.Expiry) bool {
-	if slices.ContainsFunc(w.record.Expired, func(e api.Expiry) bool { return e.Node == expiry.Node }) || !w.once("expired/"+expiry.Node) {
+	if w.knows(expiry.Node) {
 		return false
 	}
+	w.once("expired/" + expiry.Node)
 	if len(w.record.Expired) < maxRecordedExpiries {
 		w.record.Expired = append(w.record.Expired, *expiry)
 	} else {

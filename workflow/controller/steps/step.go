@@ -25,6 +25,8 @@ type Step struct {
 	last *Step
 	// hold is the node that keeps Argo from going on inside an expired step.
 	hold *api.Node
+	// held is the expiry that hold stands for. It is nil if that is from another run.
+	held *api.Expiry
 
 	clocks
 	detail string

@@ -19,7 +19,7 @@ func (w *Workflow) setNodes(nodes map[string]*api.Node) []string {
 				delete(w.steps, id)
 			}
 		}
-		s.hold = nil
+		s.hold, s.held = nil, nil
 	}
 	clear(w.scopes)
 	var holds []*api.Node
@@ -55,6 +55,7 @@ func (w *Workflow) setNodes(nodes map[string]*api.Node) []string {
 	for _, hold := range holds {
 		if s := w.steps[hold.BoundaryID]; s != nil && s.Node != nil && hold.ID == w.markerID(s) {
 			s.hold, w.unsettled = hold, true
+			s.held = s.heldFor()
 		}
 	}
 	if len(holds) > 0 {
