@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -67,13 +68,26 @@ func (d *document) collect(node *yaml.Node, path api.Pointer) *fault {
 		d.configMaps = append(d.configMaps, node)
 	}
 	// Other projects have a kind named Workflow too.
-	version := scalar(node, "apiVersion")
-	if !slices.Contains(kinds, Kind(kind)) || version != "" && !strings.HasPrefix(version, "argoproj.io/") {
+	if version := scalar(node, "apiVersion"); version != "" && !strings.Contains(strings.ToLower(version), "argoproj") {
 		return nil
+	}
+	if !slices.Contains(kinds, Kind(kind)) {
+		return misspeltKind(node, kind)
 	}
 	object := &Object{Kind: Kind(kind), doc: d, path: path, node: node}
 	d.objects = append(d.objects, object)
 	return cmp.Or(findTemplating(node, ""), object.decodeMeta(), object.decodeSpec())
+}
+
+// misspeltKind keeps a slip in an object's kind from hiding the object.
+func misspeltKind(node *yaml.Node, kind string) *fault {
+	for _, known := range kinds {
+		if levenshtein.ComputeDistance(strings.ToLower(api.Clip(kind, 64)), strings.ToLower(string(known))) <= 2 {
+			written, _ := member(node, "kind")
+			return &fault{node: written.value, message: "Argo has no kind " + api.Quote(kind), fix: "Write " + string(known) + "."}
+		}
+	}
+	return nil
 }
 
 func (o *Object) decodeMeta() *fault {

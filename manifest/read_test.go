@@ -27,6 +27,7 @@ func TestErrors(t *testing.T) {
 		"a mapping for a list":       {header + "spec:\n  entrypoint: a\n  templates:\n    name: a\n", "f.yaml:6:5: spec.templates needs a list here"},
 		"steps with one dash":        {header + "spec:\n  templates:\n  - name: a\n    steps:\n    - name: b\n", "f.yaml:7:7: spec.templates.steps needs a list here"},
 		"JSON":                       {"{\n \"kind\": \"Workflow\",\n \"spec\": {\"suspend\": \"maybe\"}}", "f.yaml:3:22: spec.suspend needs true or false"},
+		"a slip in the kind":         {"kind: cronworkflow", `f.yaml:1:7: Argo has no kind "cronworkflow". Write CronWorkflow.`},
 		"too many aliases":           {bomb, "aliases expand to more than 16 MiB"},
 		"an alias in its anchor":     {"a: &a [*a]", "f.yaml:1:8: this alias stands inside its own anchor"},
 		"too deep":                   {strings.Repeat("[", 300) + strings.Repeat("]", 300), "nested more than 200 deep"},
