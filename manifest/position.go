@@ -30,7 +30,7 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	text := e.Position.String() + ": " + api.Clip(e.Message, 600)
+	text := e.String() + ": " + api.Clip(e.Message, 600)
 	if e.Fix != "" {
 		text += ". " + e.Fix
 	}

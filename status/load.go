@@ -107,7 +107,7 @@ func (l *loader) pods(ctx context.Context) {
 	}
 	list, err := l.Client.Pods(l.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if !l.failed(err, "without pods, most causes and clocks are missing") {
-		l.Snapshot.Pods = list.Items
+		l.Pods = list.Items
 	}
 }
 
@@ -123,7 +123,7 @@ func (l *loader) events(ctx context.Context) {
 		if l.failed(err, "without Events, the causes mount and network are missing") {
 			return
 		}
-		l.Snapshot.Events = append(l.Snapshot.Events, list.Items...)
+		l.Events = append(l.Events, list.Items...)
 	}
 }
 
