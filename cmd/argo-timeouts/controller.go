@@ -88,7 +88,6 @@ func setUpLog(format, level string) error {
 	}
 	logger := logrusr.New(logrus.StandardLogger())
 	klog.SetLogger(logger)
-	// It logs each probe that finds the controller not yet ready.
-	runtimelog.SetLogger(logger.V(1))
+	runtimelog.SetLogger(logger)
 	return nil
 }

@@ -57,12 +57,9 @@ func (s *Server) atURL(creds *credentials) []registrationv1.MutatingWebhook {
 	return hooks
 }
 
-// Called fails until the API server has been seen to call the webhook. It asks
-// with a dry run of a change to our own ConfigMap.
+// Called fails unless the API server calls the webhook. It asks with a dry run of
+// a change to our own ConfigMap.
 func (s *Server) Called(ctx context.Context) error {
-	if s.called.Load() {
-		return nil
-	}
 	if err := s.Serving(); err != nil {
 		return err
 	}
@@ -74,6 +71,5 @@ func (s *Server) Called(ctx context.Context) error {
 	if result.Annotations[api.KeyProbe] == "" {
 		return errors.New("the API server does not reach the webhook")
 	}
-	s.called.Store(true)
 	return nil
 }

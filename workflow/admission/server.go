@@ -49,7 +49,7 @@ type Server struct {
 
 	// serving lags behind latest while a new certificate reaches the API servers.
 	serving, latest atomic.Pointer[credentials]
-	called, claim   atomic.Bool
+	claim           atomic.Bool
 	changed         chan struct{}
 }
 

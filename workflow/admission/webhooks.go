@@ -23,11 +23,13 @@ func Webhooks(namespaces []string, own string) []registrationv1.MutatingWebhook 
 	workflows := webhook("workflows", registrationv1.Create, "argoproj.io", "v1alpha1", "workflows", namespaces, 5)
 
 	expired := webhook("expired-pods", registrationv1.Update, "", "v1", "pods/status", namespaces, 2)
-	expired.ObjectSelector.MatchExpressions = requirements{has(api.KeyExpired), unfinished}
-	// The write that first marks a pod is ours, and is not to wait for us.
-	expired.MatchConditions = []registrationv1.MatchCondition{{
-		Name: "stopped-before", Expression: fmt.Sprintf("has(oldObject.metadata.labels) && '%s' in oldObject.metadata.labels", api.KeyExpired),
-	}}
+	expired.ObjectSelector.MatchExpressions = requirements{has(api.KeyExpired)}
+	expired.MatchConditions = []registrationv1.MatchCondition{
+		// The write that first marks a pod is ours, and is not to wait for us.
+		{Name: "stopped-before", Expression: fmt.Sprintf("has(oldObject.metadata.labels) && '%s' in oldObject.metadata.labels", api.KeyExpired)},
+		// Once Argo has finished with a pod, its kubelet may have the message, but not another outcome.
+		{Name: "still-matters", Expression: fmt.Sprintf("object.status.phase != oldObject.status.phase || object.metadata.labels['%s'] != 'true'", api.ArgoLabelCompleted)},
+	}
 
 	daemons := webhook("daemon-pods", registrationv1.Update, "", "v1", "pods/status", namespaces, 2)
 	daemons.ObjectSelector.MatchExpressions = requirements{has(api.ArgoLabelWorkflow), unfinished}

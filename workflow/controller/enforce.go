@@ -54,6 +54,10 @@ func (c *Controller) decide(t task) steps.Verdict {
 		w.warned = true
 		verdict.Reports = []steps.Report{{Kind: steps.ReportUnreadable, Key: "unreadable", Message: "no limit is enforced: " + api.Clip(w.unreadable.Error(), 400)}}
 	}
+	if c.options.DryRun {
+		// Not even what an earlier controller began is finished.
+		verdict = steps.Verdict{Reports: verdict.Reports, RequeueAfter: verdict.RequeueAfter}
+	}
 	if verdict.RequeueAfter > 0 {
 		c.stops.AddAfter(t, min(verdict.RequeueAfter-time.Since(now), maxSleep))
 	}

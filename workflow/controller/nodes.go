@@ -20,7 +20,7 @@ func (c *Controller) plan(ctx context.Context, t *tracked) error {
 	var plan *steps.Plan
 	var pods []string
 	t.mu.Lock()
-	if t.unreadable == nil {
+	if t.unreadable == nil && !c.options.DryRun {
 		plan, pods = t.state.Plan(time.Now())
 	}
 	t.mu.Unlock()

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/sirupsen/logrus"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -46,7 +47,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	metrics.Registry.MustRegister(enforcer.Collectors()...)
+	metrics.Registry.MustRegister(append(enforcer.Collectors(), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))...)
 	mgr, err := manager.New(config, manager.Options{
 		LeaderElection: options.LeaderElect, LeaderElectionID: LeaseName, LeaderElectionNamespace: options.Controller.Namespace,
 		// With these another replica leads within 17 s of the leader's last sign of life.

@@ -38,10 +38,11 @@ webhooks:
     objectSelector:
       matchExpressions:
         - {key: status.argo-timeouts/expired, operator: Exists}
-        - {key: workflows.argoproj.io/completed, operator: In, values: ["false"]}
     matchConditions:
       - name: stopped-before
         expression: has(oldObject.metadata.labels) && 'status.argo-timeouts/expired' in oldObject.metadata.labels
+      - name: still-matters
+        expression: object.status.phase != oldObject.status.phase || object.metadata.labels['workflows.argoproj.io/completed'] != 'true'
     timeoutSeconds: 2
     {{- include "argo-timeouts.webhook" (list . .Values.namespaces) | nindent 4 }}
   - name: daemon-pods.webhook.argo-timeouts

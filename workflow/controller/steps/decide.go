@@ -92,7 +92,7 @@ func (w *Workflow) Decide(id string, now time.Time) Verdict {
 		v.Write = w.stop(s, expired, now, &v)
 	case blocked:
 		v.Plan = true
-	case decision.Ready && !pod.released && pod.has(func(c container) bool { return !c.init && !c.ready }):
+	case decision.Ready && !pod.released && pod.limits[api.MinReady] != "" && pod.has(func(c container) bool { return !c.init && !c.ready }):
 		v.Write = release(pod)
 	case decision.ActiveDeadlineSeconds > 0 && !s.armRefused:
 		v.Write = arm(pod, decision.ActiveDeadlineSeconds)
