@@ -1,0 +1,97 @@
+// Bench runs the same work with stock Argo and with argo-timeouts, each on a new
+// cluster, and prints how late steps were stopped and what that cost.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/argo-timeouts/argo-timeouts/sandbox"
+)
+
+var (
+	works    = flag.String("work", "pending,fanout,steady,webhook", "the kinds of work to run")
+	loads    = flag.String("loads", "50,1000", "numbers of workflows, for pending")
+	settings = flag.String("argo", "defaults,raised,tuned", "Argo's settings, for pending")
+	sides    = flag.String("sides", "stock,ours", "who enforces, for pending")
+	limit    = flag.Duration("limit", 45*time.Second, "the timeout, for pending")
+	window   = flag.Duration("window", 150*time.Second, "how long after the last limit to watch")
+	fanOut   = flag.Int("fanout", 1000, "steps of the fan-out")
+	live     = flag.Int("live", 10000, "live steps, for steady")
+	plotFile = flag.String("plot", "", "draw lateness against load in this SVG file")
+	pprof    = flag.String("pprof", "", "save a CPU and a heap profile of our controller for each run in this folder")
+)
+
+func main() {
+	flag.Parse()
+	sandbox.Isolate(outputFolders()...)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func outputFolders() (folders []string) {
+	if *plotFile != "" {
+		folders = append(folders, filepath.Dir(*plotFile))
+	}
+	if *pprof != "" {
+		folders = append(folders, *pprof)
+	}
+	return folders
+}
+
+func run(ctx context.Context) error {
+	all := map[string]func(context.Context) error{"pending": allPending, "fanout": oneFanOut, "steady": steady, "webhook": webhook}
+	for name := range strings.SplitSeq(*works, ",") {
+		work, ok := all[name]
+		if !ok {
+			return fmt.Errorf("-work: there is no %q", name)
+		}
+		fmt.Printf("\n## %s\n\n", name)
+		if err := work(ctx); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func allPending(ctx context.Context) error {
+	fmt.Println("| Workflows | Argo | Enforced by | (a) p50 / p99 / max | early | (b) p50 / p99 / max | early | CPU, Argo + ours | Peak memory, Argo + ours | Writes, Argo + ours |")
+	fmt.Println("|---|---|---|---|---|---|---|---|---|---|")
+	var points []point
+	for text := range strings.SplitSeq(*loads, ",") {
+		load, err := strconv.Atoi(text)
+		if err != nil {
+			return fmt.Errorf("-loads: %w", err)
+		}
+		for setting := range strings.SplitSeq(*settings, ",") {
+			for side := range strings.SplitSeq(*sides, ",") {
+				if !slices.Contains([]string{"stock", "ours"}, side) {
+					return fmt.Errorf("-sides: there is no %q", side)
+				}
+				p99, err := pending(ctx, load, setting, side)
+				if err != nil {
+					return err
+				}
+				points = append(points, point{side + ", Argo " + setting, load, p99})
+			}
+		}
+	}
+	if *plotFile == "" {
+		return nil
+	}
+	return os.WriteFile(*plotFile, plot(points), 0o644) //nolint:gosec // It is a picture for the docs.
+}

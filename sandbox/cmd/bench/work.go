@@ -1,0 +1,170 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// workflow runs width copies of a step, with further lines for the entrypoint and for the step.
+func workflow(width int, onMain, onStep string) string {
+	entrypoint := "main"
+	if width == 1 {
+		entrypoint = "step"
+	}
+	text := fmt.Sprintf("spec:\n  entrypoint: %s\n  templates:\n  - name: step\n    container: {image: busybox, command: [sleep, '99999']}\n    %s\n", entrypoint, onStep)
+	if width == 1 {
+		return text
+	}
+	return text + fmt.Sprintf("  - name: main\n    steps: [[{name: each, template: step, withSequence: {count: '%d'}}]]\n    %s\n", width, onMain)
+}
+
+const nowhere = "nodeSelector: {no-node: fits}\n    "
+
+// expire submits one-step workflows that no node fits, and watches them to their end.
+func (r *rig) expire(ctx context.Context, count int, perSecond rate.Limit, limit time.Duration) ([]step, error) {
+	if err := r.submit(ctx, "stuck", workflow(1, "", nowhere+"timeout: "+limit.String()), count, perSecond); err != nil {
+		return nil, err
+	}
+	if _, err := r.until(ctx, "stuck", count, func(step) bool { return true }); err != nil {
+		return nil, err
+	}
+	end := time.Now().Add(limit + *window)
+	return r.until(ctx, "stuck", count, func(s step) bool { return !s.stopped.IsZero() && !s.ended.IsZero() || time.Now().After(end) })
+}
+
+// pending prints one row, and gives the p99 of the pods' stops.
+func pending(ctx context.Context, count int, setting, side string) (p99 time.Duration, err error) {
+	err = withRig(ctx, setting, side, func(ctx context.Context, r *rig) error {
+		start := time.Now()
+		go r.profile(ctx, fmt.Sprintf("pending-%d-%s", count, setting), fmt.Sprintf("profile?seconds=%.0f", limit.Seconds()+float64(count)/50))
+		steps, err := r.expire(ctx, count, 50, *limit)
+		if err != nil {
+			return err
+		}
+		argo, ours, usageErr := r.usages()
+		requests, auditErr := r.requests(start)
+		a, b := lateness(steps, *limit, requests.created, stoppedAt), lateness(steps, *limit, requests.created, endedAt)
+		fmt.Printf("| %d | %s | %s | %s | %d | %s | %d | %.1f + %.1f s | %.0f + %.0f MiB | %d + %d |\n", count, setting, side,
+			a, a.early, b, b.early, argo.cpu.Seconds(), ours.cpu.Seconds(), argo.peakMiB, ours.peakMiB, requests.argoWrites, requests.ourWrites)
+		p99 = a.quantile(0.99)
+		return errors.Join(usageErr, auditErr)
+	})
+	return p99, err
+}
+
+// oneFanOut has all steps fall due at one instant, by a limit on the template around them.
+func oneFanOut(ctx context.Context) error {
+	return withRig(ctx, "raised", "ours", func(ctx context.Context, r *rig) error {
+		budget := 30*time.Second + time.Duration(*fanOut)*30*time.Millisecond
+		if err := r.submit(ctx, "wide", workflow(*fanOut, "metadata: {annotations: {argo-timeouts/timeout: "+budget.String()+"}}", nowhere), 1, 1); err != nil {
+			return err
+		}
+		steps, err := r.until(ctx, "wide", *fanOut, func(s step) bool { return !s.stopped.IsZero() && !s.ended.IsZero() })
+		if err != nil {
+			return err
+		}
+		due := slices.MinFunc(steps, func(a, b step) int { return a.created.Compare(b.created) }).created.Add(budget)
+		first := slices.MinFunc(steps, func(a, b step) int { return a.stopped.Compare(b.stopped) })
+		last := slices.MaxFunc(steps, func(a, b step) int { return a.stopped.Compare(b.stopped) })
+		bare, err := r.bareWrites(ctx, budget)
+		fmt.Printf("%d steps due at once: the first was stopped after %s and the last after %s; as many bare status writes took %s (%.1fx).\n",
+			*fanOut, seconds(first.stopped.Sub(due)), seconds(last.stopped.Sub(due)), seconds(bare), float64(last.stopped.Sub(due))/float64(bare))
+		fmt.Printf("The workflow ended %s after the last stop.\n", seconds(last.ended.Sub(last.stopped)))
+		return err
+	})
+}
+
+// bareWrites times failing the pods of a like fan-out by hand, once it is as old,
+// with as many requests at once as our controller makes.
+func (r *rig) bareWrites(ctx context.Context, age time.Duration) (time.Duration, error) {
+	ripe := time.Now().Add(age)
+	if err := r.submit(ctx, "bare", workflow(*fanOut, "", nowhere), 1, 1); err != nil {
+		return 0, err
+	}
+	steps, err := r.until(ctx, "bare", *fanOut, func(step) bool { return time.Now().After(ripe) })
+	if err != nil {
+		return 0, err
+	}
+	var group errgroup.Group
+	group.SetLimit(16)
+	start := time.Now()
+	for _, s := range steps {
+		group.Go(func() error {
+			_, err := r.Client.CoreV1().Pods(namespace).Patch(ctx, s.name, types.MergePatchType, []byte(`{"status":{"phase":"Failed"}}`), metav1.PatchOptions{}, "status")
+			return err
+		})
+	}
+	err = group.Wait()
+	return time.Since(start), err
+}
+
+// steady keeps many healthy steps running, ten to a workflow, while a few others expire.
+func steady(ctx context.Context) error {
+	return withRig(ctx, "raised", "ours", func(ctx context.Context, r *rig) error {
+		const width, idleFor = 10, 30 * time.Second
+		start := time.Now()
+		if err := r.submit(ctx, "live", workflow(width, "", "timeout: 24h\n    pendingTimeout: 1h"), *live/width, 5); err != nil {
+			return err
+		}
+		var allRan time.Time
+		if _, err := r.until(ctx, "live", *live, func(s step) bool {
+			if s.running.After(allRan) {
+				allRan = s.running
+			}
+			// Argo needs two more passes to take it all in.
+			return !s.running.IsZero() && time.Since(allRan) > idleFor
+		}); err != nil {
+			return err
+		}
+		healthy, err := r.requests(start)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("%d healthy steps cost us %d writes and %d reads.\n", *live, healthy.ourWrites, healthy.ourReads)
+
+		_, before, err := r.usages()
+		if err != nil {
+			return err
+		}
+		r.profile(ctx, "steady-heap", "heap")
+		select {
+		case <-time.After(idleFor):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		_, after, err := r.usages()
+		if err != nil {
+			return err
+		}
+		fmt.Printf("Idle for %s, we used %.2f%% of a core.\n", idleFor, 100*float64(after.cpu-before.cpu)/float64(idleFor))
+
+		const budget = 35 * time.Second
+		steps, err := r.expire(ctx, *live/100, 10, budget)
+		if err != nil {
+			return err
+		}
+		argo, ours, usageErr := r.usages()
+		requests, auditErr := r.requests(start)
+		a, b := lateness(steps, budget, requests.created, stoppedAt), lateness(steps, budget, requests.created, endedAt)
+		fmt.Printf("%d more expired: (a) %s, %d early; (b) %s.\n", len(steps), a, a.early, b)
+		fmt.Printf("Peak memory: ours %.0f MiB, Argo's %.0f MiB (%.0f%%). CPU: ours %.1f s, Argo's %.1f s.\n",
+			ours.peakMiB, argo.peakMiB, 100*ours.peakMiB/argo.peakMiB, ours.cpu.Seconds(), argo.cpu.Seconds())
+
+		restart := time.Now()
+		if err := errors.Join(usageErr, auditErr, r.timeouts.Restart(ctx)); err != nil {
+			return err
+		}
+		took := time.Since(restart)
+		_, ours, err = r.usages()
+		fmt.Printf("After a kill we were ready in %s, with a peak of %.0f MiB.\n", seconds(took), ours.peakMiB)
+		return err
+	})
+}
