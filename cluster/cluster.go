@@ -2,10 +2,12 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -81,9 +83,18 @@ func (c *Client) ArgoConfig(ctx context.Context, namespace, name string) (*api.A
 	return api.ParseArgoConfig(configMap.Data)
 }
 
-// History reads the configs that the controller has had.
-func (c *Client) History(ctx context.Context, namespace string) (*api.History, error) {
-	configMap, err := c.ConfigMaps(namespace).Get(ctx, api.HistoryConfigMap, metav1.GetOptions{})
+// InstallNamespace is where the docs have the chart installed.
+const InstallNamespace = "argo-timeouts"
+
+// History reads the configs that the controller has had, from its namespace. If
+// that is empty, it is Argo's or else InstallNamespace.
+func (c *Client) History(ctx context.Context, namespace, argoNamespace string) (*api.History, error) {
+	configMap, err := c.ConfigMaps(cmp.Or(namespace, argoNamespace)).Get(ctx, api.HistoryConfigMap, metav1.GetOptions{})
+	if err != nil && namespace == "" {
+		if history, otherErr := c.History(ctx, InstallNamespace, ""); !apierrors.IsNotFound(otherErr) {
+			return history, otherErr
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

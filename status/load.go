@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -22,8 +23,10 @@ type Query struct {
 	// Name is one workflow. Without it the report has what is waiting, Degraded or
 	// close to a limit in the workflows that have not finished.
 	Name string
-	// ArgoNamespace is where Argo and the controller keep their ConfigMaps.
+	// ArgoNamespace and ArgoConfigMap name Argo's config.
 	ArgoNamespace, ArgoConfigMap string
+	// ControllerNamespace is as for cluster.Client.History.
+	ControllerNamespace string
 }
 
 // Load reads the cluster and makes a report. Of what it reads, the user needs
@@ -141,10 +144,10 @@ func (l *loader) hosts(ctx context.Context) {
 }
 
 func (l *loader) settings(ctx context.Context) {
-	history, err := l.Client.History(ctx, l.ArgoNamespace)
+	history, err := l.Client.History(ctx, l.ControllerNamespace, l.ArgoNamespace)
 	if apierrors.IsNotFound(err) {
-		l.Warnings = append(l.Warnings, "no controller has run in namespace "+l.ArgoNamespace+", so limits may not be enforced; see --argo-namespace")
-	} else if !l.failed(err, "without the ConfigMaps in namespace "+l.ArgoNamespace+", limits from the admin's defaults are missing") {
+		l.Warnings = append(l.Warnings, "no controller has run in namespace "+cmp.Or(l.ControllerNamespace, l.ArgoNamespace)+", so limits may not be enforced; see --controller-namespace")
+	} else if !l.failed(err, "without the controller's ConfigMap, limits from the admin's defaults are missing") {
 		l.Snapshot.History = history
 	}
 	if argo, err := l.ArgoConfig(ctx, l.ArgoNamespace, l.ArgoConfigMap); err == nil {

@@ -28,6 +28,11 @@ func argoFlags(flags *pflag.FlagSet, namespace, configMap *string) {
 	flags.StringVar(configMap, "argo-configmap", manifest.ArgoConfigMap, "Name of Argo's ConfigMap")
 }
 
+// controllerFlag adds the flag that says where the controller keeps its config.
+func controllerFlag(flags *pflag.FlagSet, namespace *string) {
+	flags.StringVar(namespace, "controller-namespace", "", "Namespace of the argo-timeouts controller (default Argo's, or else "+cluster.InstallNamespace+")")
+}
+
 // changedKubeFlags is kubeFlags for a command that has another use for one of their names.
 func changedKubeFlags(flags *pflag.FlagSet, name string, change func(*pflag.Flag)) clientcmd.ClientConfig {
 	kubectl := pflag.NewFlagSet("kubectl", pflag.ContinueOnError)

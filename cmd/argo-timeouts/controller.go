@@ -29,8 +29,7 @@ which is --argo-namespace unless it is given.`,
 	}
 	var options service.Options
 	enforcer, webhook, flags := &options.Controller, &options.Webhook, cmd.Flags()
-	flags.StringVar(&enforcer.ArgoNamespace, "argo-namespace", "argo", "Namespace of Argo's controller")
-	flags.StringVar(&enforcer.ArgoConfigMap, "argo-configmap", "workflow-controller-configmap", "Name of Argo's ConfigMap")
+	argoFlags(flags, &enforcer.ArgoNamespace, &enforcer.ArgoConfigMap)
 	flags.DurationVar(&enforcer.ArgoDelay, "argo-requeue-time", 10*time.Second, "Argo's DEFAULT_REQUEUE_TIME, by which it is woken ahead of a limit; 0 never wakes it")
 	flags.StringVar(&enforcer.ConfigFile, "config", "", "File of default limits and rules, reloaded when it changes")
 	flags.BoolVar(&enforcer.DryRun, "dry-run", false, "Report what would expire, and change no workflow or pod")

@@ -16,12 +16,12 @@ import (
 
 type lintFlags struct {
 	*planFlags
-	kube                         clientcmd.ClientConfig
-	output                       *format
-	version                      lint.Version
-	ignore                       []string
-	strict, cluster              bool
-	argoNamespace, argoConfigMap string
+	kube                                              clientcmd.ClientConfig
+	output                                            *format
+	version                                           lint.Version
+	ignore                                            []string
+	strict, cluster                                   bool
+	argoNamespace, argoConfigMap, controllerNamespace string
 }
 
 func lintCommand() *cobra.Command {
@@ -51,6 +51,7 @@ A comment "# ` + lint.IgnoreComment + ` ID" suppresses a finding in what follows
 	flags.Var(&f.version, "argo-version", "Report fields that this Argo refuses unless the file is rendered")
 	flags.BoolVar(&f.cluster, "cluster", false, "Also read the cluster's templates and crons, in all namespaces unless -n names one")
 	argoFlags(flags, &f.argoNamespace, &f.argoConfigMap)
+	controllerFlag(flags, &f.controllerNamespace)
 	f.kube = changedKubeFlags(flags, clientcmd.FlagClusterName, func(flag *pflag.Flag) { flag.Name = "kube-cluster" })
 	var ids []string
 	for _, check := range lint.Checks {
@@ -115,7 +116,7 @@ func (f *lintFlags) readCluster(cmd *cobra.Command, options *lint.Options) ([]*m
 	}
 	if options.Config == nil {
 		// Before the install there is no config to find.
-		if history, err := client.History(cmd.Context(), f.argoNamespace); err == nil {
+		if history, err := client.History(cmd.Context(), f.controllerNamespace, f.argoNamespace); err == nil {
 			options.Config = history.Current()
 		} else if !apierrors.IsNotFound(err) {
 			notify(cmd, "warning: going on without the controller's config: "+err.Error())

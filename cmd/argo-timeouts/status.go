@@ -37,6 +37,7 @@ step's timeline, and say which limits fired, where they were set and why.`,
 	flags.BoolVarP(&f.watch, "watch", "w", false, "Keep the output up to date")
 	flags.BoolVarP(&f.all, "all-namespaces", "A", false, "List the workflows of all namespaces")
 	argoFlags(flags, &f.query.ArgoNamespace, &f.query.ArgoConfigMap)
+	controllerFlag(flags, &f.query.ControllerNamespace)
 	return cmd
 }
 

@@ -64,7 +64,7 @@ func TestStatusLive(t *testing.T) {
 	}
 	got := u.try("", "status", name, "--kubeconfig", kubeconfig)
 	u.expect(u.ok(got), "Degraded", "run-timeout 2h (template turn): ")
-	u.expect(got.stderr, "warning: without the ConfigMaps in namespace argo")
+	u.expect(got.stderr, "warning: without the controller's ConfigMap")
 }
 
 func TestStatusAfterwards(t *testing.T) {

@@ -90,11 +90,9 @@ func moveFields(path api.Pointer, template *api.Template, annotations map[string
 // so a later rewrite has to be able to start again from what the user wrote.
 func (r *Resolved) backstop(path api.Pointer, found Found, annotations map[string]string) api.Patch {
 	present := found.ActiveDeadlineSeconds
-	mark, marked := found.Metadata.Annotation(api.AnnotationBackstop)
+	_, marked := found.Metadata.Annotation(api.AnnotationBackstop)
 	bare := *found.Template
-	if ours, replaced, _ := strings.Cut(mark, "/"); marked && ours == string(present) {
-		bare.ActiveDeadlineSeconds = api.Scalar(replaced)
-	}
+	bare.ActiveDeadlineSeconds = found.OwnDeadline()
 
 	want, wantMark := bare.ActiveDeadlineSeconds, ""
 	if seconds, ok := r.backstopSeconds(found); ok {

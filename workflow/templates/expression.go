@@ -62,7 +62,11 @@ var argoConversions = map[string]string{"asInt": "int", "asFloat": "float"}
 func (in *inliner) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.IdentifierNode:
-		in.unbound++
+		if value, ok := in.vars[n.Value]; ok && len(value) <= maxVariable {
+			ast.Patch(node, &ast.StringNode{Value: value})
+		} else {
+			in.unbound++
+		}
 	case *ast.MemberNode:
 		if value, ok := in.vars[dotted(n)]; ok && len(value) <= maxVariable {
 			ast.Patch(node, &ast.StringNode{Value: value})

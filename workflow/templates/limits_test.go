@@ -75,8 +75,9 @@ func TestLoosestConfigApplies(t *testing.T) {
 }
 
 func TestSubstitute(t *testing.T) {
-	vars := Vars{"inputs.parameters.max-wait": "90", "workflow.parameters.size": "large"}
+	vars := Vars{"inputs.parameters.max-wait": "90", "workflow.parameters.size": "large", "retries": "2"}
 	for text, want := range map[string]string{
+		"{{=(asInt(retries) + 1) * 60}}":                          "180",
 		"{{inputs.parameters.max-wait}}s":                         "90s",
 		"{{ inputs.parameters.max-wait }}":                        "90",
 		"{{=asInt(inputs.parameters['max-wait']) * 2}}":           "180",
