@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"errors"
 	"flag"
 	"math/rand/v2"
 	"testing"
@@ -26,7 +27,9 @@ func TestSoak(t *testing.T) {
 	}
 	restartAPIServer := func(*rand.Rand) {
 		s.outage(func() {
-			if err := cluster.APIServer.Restart(s.Context()); err != nil {
+			// Argo would lose its lease and restart too. It has to: it never again looks
+			// at a workflow whose last update failed.
+			if err := errors.Join(cluster.APIServer.Restart(s.Context()), s.argo.Restart(s.Context())); err != nil {
 				s.Error(err)
 			}
 			s.last(30 * time.Second) // The longest that client-go waits to watch again.

@@ -67,7 +67,7 @@ func decode[T any, P interface {
 	metav1.ObjectMetaAccessor
 }](data []byte) *object[T] {
 	o := &object[T]{value: new(T)}
-	var meta metav1.Object = P(o.value).GetObjectMeta()
+	meta := P(o.value).GetObjectMeta()
 	if o.err = json.Unmarshal(data, o.value); o.err != nil {
 		var partial metav1.PartialObjectMetadata
 		_ = json.Unmarshal(data, &partial) // The API server has checked the metadata.
