@@ -54,6 +54,8 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcdURL string, extraArgs 
 			"--service-account-signing-key-file=" + c.path("accounts.key"),
 			"--kubelet-preferred-address-types=InternalIP",
 		}, extraArgs...),
+		// On a small machine the API server is short of CPU long before it is of memory.
+		env: []string{"GOGC=400"},
 		ready: func(ctx context.Context) bool {
 			return c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() == nil
 		},

@@ -12,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/argo-timeouts/argo-timeouts/api"
@@ -21,28 +20,16 @@ import (
 
 // chore does what can wait for the stops: records, Events and kubelets' deadlines.
 func (c *Controller) chore(ctx context.Context, t task) error {
-	c.giveWay(ctx)
 	switch t.job {
 	case jobRecord:
 		return c.writeRecord(ctx, t.workflow)
 	case jobReport:
 		return c.writeReport(ctx, t)
-	case jobOutputs:
-		return c.closeOutputs(ctx, t)
 	default:
 		if write := c.decide(t).Write; write != nil && write.Kind == steps.WriteArm {
 			return c.writePod(ctx, t, write)
 		}
 		return nil
-	}
-}
-
-// giveWay waits while steps are being stopped, though not for ever.
-func (c *Controller) giveWay(ctx context.Context) {
-	if c.stopsUnderWay.Load() > 0 {
-		_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, time.Second, false, func(context.Context) (bool, error) {
-			return c.stopsUnderWay.Load() == 0, nil
-		})
 	}
 }
 

@@ -59,7 +59,7 @@ type Controller struct {
 	// Every replica keeps the clocks, so that any can take over. Only the leader decides.
 	leading       atomic.Bool
 	stops, chores queue
-	stopsUnderWay atomic.Int32
+	rush          rush
 }
 
 // tracked is a workflow that the controller follows.
@@ -152,6 +152,7 @@ const (
 func (c *Controller) Lead(ctx context.Context) {
 	c.leading.Store(true)
 	c.reconsiderAll()
+	c.chores.gate = c.rush.giveWay
 	go c.chores.run(ctx, choreWorkers, c.chore)
 	c.stops.run(ctx, stopWorkers, c.enforce)
 }

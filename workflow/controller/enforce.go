@@ -21,8 +21,11 @@ const maxSleep = 10 * time.Minute
 
 // enforce does what cannot wait.
 func (c *Controller) enforce(ctx context.Context, t task) error {
-	if t.job == jobPlan {
+	switch t.job {
+	case jobPlan:
 		return c.plan(ctx, t.workflow)
+	case jobOutputs:
+		return c.closeOutputs(ctx, t)
 	}
 	verdict := c.decide(t)
 	if verdict.Wake {
@@ -36,8 +39,7 @@ func (c *Controller) enforce(ctx context.Context, t task) error {
 		c.chores.Add(t)
 		return nil
 	}
-	c.stopsUnderWay.Add(1)
-	defer c.stopsUnderWay.Add(-1)
+	defer c.rush.stop()()
 	return c.writePod(ctx, t, verdict.Write)
 }
 
@@ -72,7 +74,7 @@ func (c *Controller) follow(t task, verdict *steps.Verdict) {
 		c.stops.Add(task{workflow: w, job: jobPlan})
 	}
 	if verdict.CloseOutputs {
-		c.chores.Add(task{workflow: w, job: jobOutputs, step: t.step})
+		c.stops.Add(task{workflow: w, job: jobOutputs, step: t.step})
 	}
 	if verdict.Record {
 		// One write covers many changes, and more of them in a large workflow, where it costs more.

@@ -30,8 +30,7 @@ func (c *Controller) plan(ctx context.Context, t *tracked) error {
 	if plan == nil {
 		return nil
 	}
-	c.stopsUnderWay.Add(1)
-	defer c.stopsUnderWay.Add(-1)
+	defer c.rush.stop()()
 	if found, err := c.findPods(ctx, t, plan.Podless); found || err != nil {
 		c.stops.AddAfter(task{workflow: t, job: jobPlan}, 100*time.Millisecond)
 		return err

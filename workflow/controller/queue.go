@@ -32,11 +32,13 @@ type task struct {
 // queue is client-go's delaying queue, with namespaces taking turns.
 type queue struct {
 	workqueue.TypedRateLimitingInterface[task]
+	// gate, if it is set, is passed before each task.
+	gate func(context.Context)
 }
 
 func newQueue() queue {
 	base := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[task]{Queue: &turns{waiting: map[string][]task{}}})
-	return queue{workqueue.NewTypedRateLimitingQueueWithConfig(
+	return queue{TypedRateLimitingInterface: workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[task](5*time.Millisecond, 2*time.Second),
 		workqueue.TypedRateLimitingQueueConfig[task]{
 			DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[task]{Queue: base}),
@@ -65,6 +67,9 @@ func (q queue) next(ctx context.Context, do func(context.Context, task) error) b
 		return false
 	}
 	defer q.Done(t)
+	if q.gate != nil {
+		q.gate(ctx)
+	}
 	bounded, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	err := do(bounded, t)

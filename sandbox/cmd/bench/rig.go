@@ -50,8 +50,6 @@ func withRig(ctx context.Context, setting, side string, work func(context.Contex
 	if !ok {
 		return fmt.Errorf("-argo: there is no %q", setting)
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	folder, err := os.MkdirTemp("", "bench")
 	if err != nil {
 		return err
@@ -66,6 +64,9 @@ func withRig(ctx context.Context, setting, side string, work func(context.Contex
 		return err
 	}
 	defer r.Stop()
+	// The watches end before their server.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	_, err = r.AddNode(ctx, sandbox.NodeOptions{Capacity: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("1M")}})
 	if err = errors.Join(err, r.CreateNamespace(ctx, namespace)); err != nil {
 		return err
