@@ -77,7 +77,7 @@ func TestHistory(t *testing.T) {
 		t.Fatal(err)
 	}
 	since := func(submitted int) (values string) {
-		for _, config := range history.Since(at(submitted)) {
+		for _, config := range history.Since(&metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(at(submitted))}) {
 			values += "[" + string(config.Defaults[Timeout]) + "]"
 		}
 		return values
@@ -92,6 +92,21 @@ func TestHistory(t *testing.T) {
 	}
 	if len(history.Revisions) != maxRevisions || !strings.HasSuffix(since(10), "[]") {
 		t.Errorf("%d revisions, and a workflow older than them gets %s", len(history.Revisions), since(10))
+	}
+}
+
+func TestEachNamespaceHasItsOwnInstall(t *testing.T) {
+	history := &History{Installed: time.Unix(10, 0)}
+	for i, namespaces := range [][]string{{"ml"}, {"ml", "etl"}, {"ml"}, {metav1.NamespaceAll}, {"web"}} {
+		history = history.Serving(namespaces, time.Unix(int64(10+10*i), 0))
+	}
+	for namespace, first := range map[string]int64{"ml": 10, "etl": 20, "web": 40, "other": 40} {
+		predates := func(seconds int64) bool {
+			return history.Predates(&metav1.ObjectMeta{Namespace: namespace, CreationTimestamp: metav1.Unix(seconds, 0)})
+		}
+		if !predates(first-1) || predates(first) {
+			t.Errorf("%s is not served from %d on: %v", namespace, first, history.Namespaces)
+		}
 	}
 }
 

@@ -49,7 +49,7 @@ func TestUnpack(t *testing.T) {
 const (
 	firstRecord = `{"uid":"u","run":"2027-01-01T10:00:00Z","clocks":[{"nodes":["-1","workflow"],"start":1,"begun":2,"running":3,"cause":"lock","since":4,"pausedAt":5,"waited":[6,7,8,9]}],` +
 		`"expired":[{"node":"wf-1","step":"wf.a","template":"a","reason":"Stuck","limit":"stuck.mount","value":"20s","source":"template a","cause":"mount","message":"m","start":1,"begun":2,"at":3,"waited":[1,0,0,0]}],"omitted":2}`
-	firstHistory = `{"installed":"2027-01-01T10:00:00Z","revisions":[{"since":"2027-01-01T10:00:00Z","config":{"apiVersion":"argo-timeouts/v1alpha1","kind":"Config","defaults":{"timeout":"1h"},` +
+	firstHistory = `{"installed":"2027-01-01T10:00:00Z","namespaces":{"ml":"2027-01-01T10:00:00Z"},"revisions":[{"since":"2027-01-01T10:00:00Z","config":{"apiVersion":"argo-timeouts/v1alpha1","kind":"Config","defaults":{"timeout":"1h"},` +
 		`"rules":[{"namespaces":["ml"],"selector":{"matchLabels":{"a":"b"}},"templates":["t*"],"mode":"warn","limits":{"timeout":"none"}}],"degradedAfter":"5m"}}]}`
 )
 

@@ -161,3 +161,16 @@ func TestDryRunThenInstall(t *testing.T) {
 	}
 	early.untouched()
 }
+
+func TestAddedNamespaceKeepsItsOlderWorkflows(t *testing.T) {
+	s := beginConfigured(t, "added", "defaults: {pending-timeout: 3s}", "--namespaces=added")
+	early := s.submit("early", step(neverScheduled))
+	early.pod("", exists)
+
+	s.timeouts.Kill()
+	check(t, s.startTimeouts(t.Context(), "--config", s.file, "--namespaces=added,"+s.namespace))
+	t.Cleanup(s.timeouts.Kill)
+	s.submit("late", step(neverScheduled)).ends(api.PhaseFailed)
+	s.event(api.EventWouldExpire, "PendingTimeout: 3s (config defaults)")
+	early.untouched()
+}

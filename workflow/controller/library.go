@@ -98,6 +98,10 @@ func (f libraryFunc) Find(namespace string, ref api.WorkflowTemplateRef) (*api.S
 // Argo would run our copy of the old one. So an outcome that rests on templates
 // stands only once their versions have been confirmed.
 func (c *Controller) Rewrite(ctx context.Context, workflow *api.Workflow) templates.Takeover {
+	if c.podsIn(workflow.Namespace) == nil {
+		// An upgrade that adds a namespace sends its workflows to the old replicas too.
+		return templates.Takeover{}
+	}
 	settings := c.Settings()
 	rewrite := func(find libraryFunc) templates.Takeover {
 		env := templates.Env{Library: find, Argo: settings.Argo, Configs: []*api.Config{settings.History.Current()}}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -113,10 +114,11 @@ func (k *settingsKeeper) adopt(ctx context.Context, config *api.Config) error {
 		return err
 	}
 	k.change(func() { k.history, k.unpublished = history, nil })
+	starts := append(slices.Collect(maps.Values(history.Namespaces)), history.Revisions[len(history.Revisions)-1].Since)
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(min(time.Until(c.Offset().Latest(history.Revisions[len(history.Revisions)-1].Since)), 2*time.Second)):
+	case <-time.After(min(time.Until(c.Offset().Latest(slices.MaxFunc(starts, time.Time.Compare))), 2*time.Second)):
 		return nil
 	}
 }
@@ -148,7 +150,7 @@ func (k *settingsKeeper) publish(ctx context.Context, revision *api.Revision) (*
 			}
 		}
 	}
-	history = history.With(revision.Config, revision.Since)
+	history = history.With(revision.Config, revision.Since).Serving(k.controller.namespaces(), revision.Since)
 	if data := history.Data(); !maps.Equal(data, object.Data) {
 		object.Data = data
 		_, err = configMaps.Update(ctx, object, metav1.UpdateOptions{})

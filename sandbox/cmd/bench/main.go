@@ -28,7 +28,7 @@ var (
 	fanOut   = flag.Int("fanout", 1000, "steps of the fan-out")
 	live     = flag.Int("live", 10000, "live steps, for steady")
 	plotFile = flag.String("plot", "", "draw lateness against load in this SVG file")
-	pprof    = flag.String("pprof", "", "save a CPU and a heap profile of our controller for each run in this folder")
+	pprof    = flag.String("pprof", "", "save profiles of our controller and of the API server in this folder")
 )
 
 func main() {

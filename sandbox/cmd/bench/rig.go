@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
-	"path/filepath"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -117,27 +114,4 @@ func (r *rig) create(ctx context.Context, resource schema.GroupVersionResource, 
 
 func (r *rig) submit(ctx context.Context, prefix, body string, count int, perSecond rate.Limit) error {
 	return r.create(ctx, sandbox.Workflows, "Workflow", prefix, body, count, perSecond)
-}
-
-// profile saves one of our controller's profiles, if that was asked for.
-func (r *rig) profile(ctx context.Context, name, endpoint string) {
-	if *pprof == "" || r.timeouts == nil {
-		return
-	}
-	save := func() error {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+r.pprof+"/debug/pprof/"+endpoint, nil)
-		if err != nil {
-			return err
-		}
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = response.Body.Close() }()
-		data, err := io.ReadAll(response.Body)
-		return errors.Join(err, os.WriteFile(filepath.Join(*pprof, name+".pprof"), data, 0o600))
-	}
-	if err := save(); err != nil {
-		fmt.Fprintln(os.Stderr, "bench: profile:", err)
-	}
 }

@@ -44,7 +44,7 @@ func (r *rig) expire(ctx context.Context, count int, perSecond rate.Limit, limit
 func pending(ctx context.Context, count int, setting, side string) (p99 time.Duration, err error) {
 	err = withRig(ctx, setting, side, func(ctx context.Context, r *rig) error {
 		start := time.Now()
-		go r.profile(ctx, fmt.Sprintf("pending-%d-%s", count, setting), fmt.Sprintf("profile?seconds=%.0f", limit.Seconds()+float64(count)/50))
+		go r.profileCPU(ctx, fmt.Sprintf("pending-%d-%s-%s", count, setting, side), *limit, time.Duration(count)*time.Second/50)
 		steps, err := r.expire(ctx, count, 50, *limit)
 		if err != nil {
 			return err

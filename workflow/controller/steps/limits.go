@@ -42,12 +42,11 @@ type boundLimits struct {
 func (w *Workflow) resolved() *resolution {
 	settings := w.world.Settings()
 	if w.resolution == nil || w.resolution.settings != settings {
-		submitted := w.object.CreationTimestamp.Time
-		env := templates.Env{Library: settings.Library, Argo: settings.Argo, Configs: settings.History.Since(submitted)}
+		env := templates.Env{Library: settings.Library, Argo: settings.Argo, Configs: settings.History.Since(&w.object.ObjectMeta)}
 		w.resolution = &resolution{
 			Resolved:   templates.Resolve(w.object, env),
 			settings:   settings,
-			reportOnly: settings.DryRun || submitted.Before(settings.History.Installed),
+			reportOnly: settings.DryRun || settings.History.Predates(&w.object.ObjectMeta),
 			templates:  map[*api.Template]*resolvedTemplate{},
 		}
 	}
