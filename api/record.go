@@ -21,6 +21,11 @@ const (
 	// KeyExpired is a label on a stopped pod, holding the reason, and an
 	// annotation on it, holding the Expiry.
 	KeyExpired = StatusPrefix + "expired"
+	// LabelKeepExpiry and LabelHoldReady select the pods whose status the webhook
+	// amends: one that we stopped on a node, and a daemon's with a min-ready. The API
+	// server tests a label for nothing, and a match condition at a third of a write's cost.
+	LabelKeepExpiry = StatusPrefix + "keep-expiry"
+	LabelHoldReady  = StatusPrefix + "hold-ready"
 	// AnnotationReleased marks a daemon's pod that has been ready for min-ready.
 	AnnotationReleased = StatusPrefix + "released"
 	// AnnotationWake is changed to make Argo look at a workflow just after a limit.

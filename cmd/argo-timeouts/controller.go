@@ -35,7 +35,7 @@ which is --argo-namespace unless it is given.`,
 	flags.BoolVar(&enforcer.DryRun, "dry-run", false, "Report what would expire, and change no workflow or pod")
 	flags.StringSliceVar(&enforcer.Namespaces, "namespaces", nil, "Namespaces to serve (default all)")
 	flags.BoolVar(&enforcer.ClusterTemplates, "cluster-templates", true, "Read ClusterWorkflowTemplates; turn it off if Argo may not")
-	flags.Float32Var(&enforcer.QPS, "qps", 500, "Most requests a second for stopping steps; all others get half as many again")
+	flags.Float32Var(&enforcer.QPS, "qps", 500, "Most requests a second for stopping steps; the webhook gets as many again, and all else half")
 	flags.IntVar(&enforcer.Burst, "burst", 1000, "Most requests in a burst for stopping steps")
 	flags.StringVar(&webhook.URL, "webhook-url", "", "Run outside the cluster, and register the webhook at this https URL")
 	flags.StringVar(&webhook.Service, "webhook-service", "argo-timeouts", "Service through which the API server reaches the webhook in the cluster")

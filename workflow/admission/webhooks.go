@@ -23,19 +23,19 @@ func Webhooks(namespaces []string, own string) []registrationv1.MutatingWebhook 
 	workflows := webhook("workflows", registrationv1.Create, "argoproj.io", "v1alpha1", "workflows", namespaces, 5)
 
 	expired := webhook("expired-pods", registrationv1.Update, "", "v1", "pods/status", namespaces, 2)
-	expired.ObjectSelector.MatchExpressions = requirements{has(api.KeyExpired)}
+	expired.ObjectSelector.MatchExpressions = requirements{has(api.LabelKeepExpiry)}
 	expired.MatchConditions = []registrationv1.MatchCondition{
 		// The write that first marks a pod is ours, and is not to wait for us.
-		{Name: "stopped-before", Expression: fmt.Sprintf("has(oldObject.metadata.labels) && '%s' in oldObject.metadata.labels", api.KeyExpired)},
+		{Name: "stopped-before", Expression: fmt.Sprintf("has(oldObject.metadata.labels) && '%s' in oldObject.metadata.labels", api.LabelKeepExpiry)},
 		// Once Argo has finished with a pod, its kubelet may have the message, but not another outcome.
 		{Name: "still-matters", Expression: fmt.Sprintf("object.status.phase != oldObject.status.phase || object.metadata.labels['%s'] != 'true'", api.ArgoLabelCompleted)},
 	}
 
 	daemons := webhook("daemon-pods", registrationv1.Update, "", "v1", "pods/status", namespaces, 2)
-	daemons.ObjectSelector.MatchExpressions = requirements{has(api.ArgoLabelWorkflow), unfinished}
+	daemons.ObjectSelector.MatchExpressions = requirements{has(api.LabelHoldReady), unfinished}
 	daemons.MatchConditions = []registrationv1.MatchCondition{{
 		Name:       "held-back",
-		Expression: fmt.Sprintf("has(object.metadata.annotations) && '%s' in object.metadata.annotations && !('%s' in object.metadata.annotations)", api.MinReady.Annotation(), api.AnnotationReleased),
+		Expression: fmt.Sprintf("has(object.metadata.annotations) && !('%s' in object.metadata.annotations)", api.AnnotationReleased),
 	}}
 
 	probe := webhook("probe", registrationv1.Update, "", "v1", "configmaps", []string{own}, 2)

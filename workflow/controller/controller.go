@@ -33,8 +33,8 @@ type Options struct {
 	DryRun     bool
 	// ArgoDelay is Argo's DEFAULT_REQUEUE_TIME, or 0 never to wake Argo early.
 	ArgoDelay time.Duration
-	// QPS and Burst bound the requests that stop steps. All other requests share a
-	// bound of their own, of half as many.
+	// QPS and Burst bound the requests that stop steps, and apart from them the
+	// webhook's. All other requests share a bound of half as many.
 	QPS   float32
 	Burst int
 }
@@ -100,8 +100,13 @@ func New(config *rest.Config, options Options) (*Controller, error) {
 	if c.client, err = connect(0.5); err != nil {
 		return nil, err
 	}
+	// However many workflows are submitted, they take nothing from the stops.
+	submissions, err := connect(1)
+	if err != nil {
+		return nil, err
+	}
 	c.metrics = newMetrics(c)
-	c.library = &library{argo: argoClient{c.urgent.CoreV1().RESTClient()}, clusterTemplates: options.ClusterTemplates, stores: map[string]cache.Store{}}
+	c.library = &library{argo: argoClient{submissions.CoreV1().RESTClient()}, clusterTemplates: options.ClusterTemplates, stores: map[string]cache.Store{}}
 	c.settings = &settingsKeeper{controller: c}
 	return c, c.settings.loadFile()
 }

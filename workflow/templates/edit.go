@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	k8slabels "k8s.io/apimachinery/pkg/labels"
+
 	"github.com/argo-timeouts/argo-timeouts/api"
 	"github.com/argo-timeouts/argo-timeouts/workflow/controller/timeouts"
 )
@@ -24,9 +26,9 @@ func (r *Resolved) editTemplate(path api.Pointer, found Found, labels, annotatio
 	patch := moveFields(path, found.Template, annotations, func(rule *api.Rule) bool { return r.hidden(found, rule) })
 	if found.Kind() == api.KindPod {
 		patch = append(patch, r.backstop(path, found, annotations)...)
-		// A daemon is held back by a webhook that selects pods by this annotation.
-		if setting, _ := r.setting(found, api.MinReady.Rule()); setting.Config && !setting.Warn && found.IsDaemon() && !setting.With(setting.Text).IsNone() {
-			annotations[api.MinReady.Annotation()] = setting.Text
+		if setting, ok := r.setting(found, api.MinReady.Rule()); ok && !setting.Warn && found.IsDaemon() &&
+			(api.HasTags(setting.Text) || !setting.With(setting.Text).IsNone()) {
+			labels = k8slabels.Merge(labels, k8slabels.Set{api.LabelHoldReady: "true"})
 		}
 	}
 	patch = append(patch, editMetadata(path.To("metadata"), found.Metadata, labels, annotations)...)

@@ -37,10 +37,10 @@ webhooks:
       - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods/status], scope: Namespaced}
     objectSelector:
       matchExpressions:
-        - {key: status.argo-timeouts/expired, operator: Exists}
+        - {key: status.argo-timeouts/keep-expiry, operator: Exists}
     matchConditions:
       - name: stopped-before
-        expression: has(oldObject.metadata.labels) && 'status.argo-timeouts/expired' in oldObject.metadata.labels
+        expression: has(oldObject.metadata.labels) && 'status.argo-timeouts/keep-expiry' in oldObject.metadata.labels
       - name: still-matters
         expression: object.status.phase != oldObject.status.phase || object.metadata.labels['workflows.argoproj.io/completed'] != 'true'
     timeoutSeconds: 2
@@ -50,13 +50,11 @@ webhooks:
       - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods/status], scope: Namespaced}
     objectSelector:
       matchExpressions:
-        - {key: workflows.argoproj.io/workflow, operator: Exists}
+        - {key: status.argo-timeouts/hold-ready, operator: Exists}
         - {key: workflows.argoproj.io/completed, operator: In, values: ["false"]}
     matchConditions:
       - name: held-back
-        expression: >-
-          has(object.metadata.annotations) && 'argo-timeouts/min-ready' in object.metadata.annotations
-          && !('status.argo-timeouts/released' in object.metadata.annotations)
+        expression: has(object.metadata.annotations) && !('status.argo-timeouts/released' in object.metadata.annotations)
     timeoutSeconds: 2
     {{- include "argo-timeouts.webhook" (list . .Values.namespaces) | nindent 4 }}
   - name: probe.webhook.argo-timeouts

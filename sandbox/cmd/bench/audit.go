@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -8,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const auditPolicy = `apiVersion: audit.k8s.io/v1
@@ -28,6 +31,17 @@ type requests struct {
 	argoWrites, ourWrites, ourReads int
 	// created is when the request for each pod arrived, which is never after its creation.
 	created map[string]time.Time
+}
+
+// settledRequests waits until we have stopped writing, as Events and records come after the stops.
+func (r *rig) settledRequests(ctx context.Context, since time.Time) (found requests, err error) {
+	found.ourWrites = -1
+	err = wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(context.Context) (bool, error) {
+		before := found.ourWrites
+		found, err = r.requests(since)
+		return found.ourWrites == before, err
+	})
+	return found, err
 }
 
 func (r *rig) requests(since time.Time) (requests, error) {

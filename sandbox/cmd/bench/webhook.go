@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/time/rate"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -19,8 +20,8 @@ import (
 	"github.com/argo-timeouts/argo-timeouts/sandbox"
 )
 
-// webhook times the webhook as the API server calls it, for workflows whose
-// templates all have a limit and stand in five WorkflowTemplates.
+// webhook times the webhook as the API server calls it, 50 times a second, for workflows
+// whose templates all have a limit and stand in five WorkflowTemplates.
 func webhook(ctx context.Context) error {
 	return withRig(ctx, "defaults", "ours", func(ctx context.Context, r *rig) error {
 		registration, err := r.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, "argo-timeouts-argo", metav1.GetOptions{})
@@ -38,7 +39,8 @@ func webhook(ctx context.Context) error {
 				return err
 			}
 			var times sample
-			for range 50000 / max(size, 100) {
+			pace := rate.NewLimiter(50, 1)
+			for i := 0; i < 50000/max(size, 100) && pace.Wait(ctx) == nil; i++ {
 				start := time.Now()
 				if err := call(ctx, client, *target.URL, review); err != nil {
 					return err

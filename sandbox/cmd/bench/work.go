@@ -49,8 +49,8 @@ func pending(ctx context.Context, count int, setting, side string) (p99 time.Dur
 		if err != nil {
 			return err
 		}
+		requests, auditErr := r.settledRequests(ctx, start)
 		argo, ours, usageErr := r.usages()
-		requests, auditErr := r.requests(start)
 		a, b := lateness(steps, *limit, requests.created, stoppedAt), lateness(steps, *limit, requests.created, endedAt)
 		fmt.Printf("| %d | %s | %s | %s | %d | %s | %d | %.1f + %.1f s | %.0f + %.0f MiB | %d + %d |\n", count, setting, side,
 			a, a.early, b, b.early, argo.cpu.Seconds(), ours.cpu.Seconds(), argo.peakMiB, ours.peakMiB, requests.argoWrites, requests.ourWrites)

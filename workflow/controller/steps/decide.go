@@ -92,7 +92,9 @@ func (w *Workflow) Decide(id string, now time.Time) Verdict {
 		v.Write = w.stop(s, expired, now, &v)
 	case blocked:
 		v.Plan = true
-	case decision.Ready && !pod.released && pod.limits[api.MinReady] != "" && pod.has(func(c container) bool { return !c.init && !c.ready }):
+	case !pod.held && !decision.Ready && w.HoldsBack(pod):
+		v.Write = holdReady(pod)
+	case decision.Ready && pod.held && !pod.released && pod.has(func(c container) bool { return !c.init && !c.ready }):
 		v.Write = release(pod)
 	case decision.ActiveDeadlineSeconds > 0 && !s.armRefused:
 		v.Write = arm(pod, decision.ActiveDeadlineSeconds)
@@ -253,7 +255,7 @@ func (w *Workflow) overdue(s *Step, now time.Time) bool {
 }
 
 // wakeMargin is how long after a limit Argo should look, so that it finds the pod failed.
-const wakeMargin = 200 * time.Millisecond
+const wakeMargin = 250 * time.Millisecond
 
 // wakeArgo times a touch of the workflow for a stuck pod. Argo acts on a change
 // only after a fixed delay, and one that is already under way covers later changes.
@@ -264,7 +266,8 @@ func (w *Workflow) wakeArgo(s *Step, deadline, now time.Time, v *Verdict) {
 	}
 	at := deadline.Add(wakeMargin - delay)
 	v.wakeAt(at, now)
-	if !now.Before(at) && at.After(s.since) && now.Sub(at) < delay/2 && (w.wokenAt.IsZero() || now.Sub(w.wokenAt) >= delay) {
+	// An Argo that has yet to record the step is behind, and a touch would only add to its work.
+	if s.Node != nil && !now.Before(at) && at.After(s.since) && now.Sub(at) < delay/2 && (w.wokenAt.IsZero() || now.Sub(w.wokenAt) >= delay) {
 		v.Wake, w.wokenAt = true, now
 	}
 }

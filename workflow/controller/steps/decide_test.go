@@ -38,6 +38,23 @@ func TestPendingPodIsFailedWithItsCause(t *testing.T) {
 	}
 }
 
+func TestDaemonThatWasNotRewrittenIsHeldAndReleased(t *testing.T) {
+	r := newRig(t, "spec: {entrypoint: main, templates: [{name: main, daemon: true, container: {}, metadata: {annotations: {argo-timeouts/min-ready: 20s}}}]}")
+	r.node("", api.NodePod, "main", "")
+	r.pod("", r.bound)
+	r.expect("hold wf", 0)
+	r.until(5 * second)
+	r.pod("", r.runs, func(pod *corev1.Pod) {
+		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.ContainersReady, Status: corev1.ConditionTrue})
+		*pod = *patched(pod, HideReady(NewPod(pod)))
+	})
+	r.until(time.Minute)
+	r.expect("release wf", 25*second)
+	if pod := NewPod(r.pods["wf"]); r.state.HoldsBack(pod) || len(HideReady(pod)) != 2 {
+		t.Errorf("it is still held back: %+v", r.pods["wf"].Status)
+	}
+}
+
 func TestHealthyStepGetsAtMostOneWrite(t *testing.T) {
 	for annotations, want := range map[string]int{
 		"": 0, "argo-timeouts/pending-timeout: 30s, argo-timeouts/stuck.gated: expected, argo-timeouts/stuck.image-pull: 1m": 0, "argo-timeouts/timeout: 1h": 1,

@@ -183,7 +183,7 @@ func (r *rig) exits(phase corev1.PodPhase) func(*corev1.Pod) {
 
 func (r *rig) note(what string) { r.writes = append(r.writes, written{r.elapsed(), what}) }
 
-var writeNames = map[WriteKind]string{WriteFail: "fail", WriteTerminate: "terminate", WriteRestate: "restate", WriteRelease: "release", WriteArm: "arm"}
+var writeNames = map[WriteKind]string{WriteFail: "fail", WriteTerminate: "terminate", WriteRestate: "restate", WriteHold: "hold", WriteRelease: "release", WriteArm: "arm"}
 
 func (r *rig) decide(ids []string) {
 	for _, id := range ids {

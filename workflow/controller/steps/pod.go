@@ -44,7 +44,9 @@ type Pod struct {
 	boundAt, changedAt, startTime time.Time
 
 	// preparing says that the kubelet has yet to mount volumes or make the sandbox.
-	preparing, ready, released bool
+	preparing, ready bool
+	// held says that the webhook is asked about the pod's readiness, until it is released.
+	held, released bool
 	// neverGated says that no scheduling gate has been taken off the pod.
 	neverGated bool
 }
@@ -92,6 +94,7 @@ func NewPod(pod *corev1.Pod) *Pod {
 		nodeName:   pod.Annotations[api.ArgoAnnotationNodeName],
 		reason:     pod.Status.Reason,
 		message:    pod.Status.Message,
+		held:       pod.Labels[api.LabelHoldReady] != "",
 		released:   pod.Annotations[api.AnnotationReleased] == string(pod.UID),
 		grace:      corev1.DefaultTerminationGracePeriodSeconds * time.Second,
 		changedAt:  lastWrite(pod.ManagedFields, "status"),

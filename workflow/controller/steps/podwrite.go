@@ -22,14 +22,16 @@ const (
 	WriteTerminate
 	// WriteRestate puts our message on a pod that the kubelet has failed.
 	WriteRestate
+	// WriteHold labels a daemon's pod for the webhook, if the rewrite has not.
+	WriteHold
 	// WriteRelease shows Argo that a daemon is ready.
 	WriteRelease
 	// WriteArm gives the pod a deadline that the kubelet holds it to without us.
 	WriteArm
 )
 
-// PodWrite is one patch of a pod. All but WriteArm apply only to the version of
-// the pod that they were decided from.
+// PodWrite is one patch of a pod. All but WriteHold and WriteArm apply only to the
+// version of the pod that they were decided from.
 type PodWrite struct {
 	Kind  WriteKind
 	Pod   *Pod
@@ -45,7 +47,7 @@ type PodWrite struct {
 
 // Subresource is where the patch goes.
 func (w *PodWrite) Subresource() []string {
-	if w.Kind == WriteTerminate || w.Kind == WriteArm {
+	if w.Kind == WriteTerminate || w.Kind == WriteHold || w.Kind == WriteArm {
 		return nil
 	}
 	return []string{"status"}
@@ -62,12 +64,15 @@ func unchanged(object *metav1.ObjectMeta) api.Patch {
 	return api.Patch{api.Set("/metadata/resourceVersion", object.ResourceVersion)}
 }
 
-// marked starts a patch that stops a pod. The changed annotation wakes the
-// kubelet, and the label selects the pod for the webhook that keeps our message.
+// marked starts a patch that stops a pod. The changed annotation wakes the kubelet.
 func marked(pod *Pod, expiry *api.Expiry) api.Patch {
-	return append(unchanged(&pod.ObjectMeta),
+	patch := append(unchanged(&pod.ObjectMeta),
 		api.Set(labels.To(api.KeyExpired), expiry.Reason),
 		api.Set(annotations.To(api.KeyExpired), encode(mark{Expiry: *expiry, Pod: pod.UID, Version: pod.ResourceVersion})))
+	if pod.Host != "" {
+		patch = append(patch, api.Set(labels.To(api.LabelKeepExpiry), "true"))
+	}
+	return patch
 }
 
 func terminate(pod *Pod, expiry *api.Expiry) *PodWrite {
@@ -80,6 +85,10 @@ func fail(pod *Pod, expiry *api.Expiry, serverNow time.Time, lost bool) *PodWrit
 
 func arm(pod *Pod, seconds int64) *PodWrite {
 	return &PodWrite{Kind: WriteArm, Pod: pod, Patch: api.Patch{api.Set("/metadata/uid", pod.UID), api.Set(activeDeadline, seconds)}}
+}
+
+func holdReady(pod *Pod) *PodWrite {
+	return &PodWrite{Kind: WriteHold, Pod: pod, Patch: api.Patch{api.Set("/metadata/uid", pod.UID), api.Set(labels.To(api.LabelHoldReady), "true")}}
 }
 
 func release(pod *Pod) *PodWrite {
