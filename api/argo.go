@@ -117,6 +117,7 @@ type Template struct {
 	Name     string     `json:"name,omitempty"`
 	Metadata *Metadata  `json:"metadata,omitempty"`
 	Inputs   Parameters `json:"inputs"`
+	Outputs  *Outputs   `json:"outputs,omitempty"`
 
 	Timeout Scalar `json:"timeout,omitempty"`
 	// PendingTimeout exists from Argo 4.1.
@@ -148,6 +149,12 @@ func (t *Template) OwnDeadline() Scalar {
 		return Scalar(replaced)
 	}
 	return t.ActiveDeadlineSeconds
+}
+
+// Outputs is what a template declares that it gives.
+type Outputs struct {
+	Parameters []Present `json:"parameters,omitempty"`
+	Artifacts  []Present `json:"artifacts,omitempty"`
 }
 
 // Container is the slim view of a main container.

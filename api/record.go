@@ -26,6 +26,9 @@ const (
 	// server tests a label for nothing, and a match condition at a third of a write's cost.
 	LabelKeepExpiry = StatusPrefix + "keep-expiry"
 	LabelHoldReady  = StatusPrefix + "hold-ready"
+	// LabelSaveOutputs selects the pods that the webhook amends as they are created:
+	// those with outputs that a limit may stop while they run.
+	LabelSaveOutputs = StatusPrefix + "save-outputs"
 	// AnnotationReleased marks a daemon's pod that has been ready for min-ready.
 	AnnotationReleased = StatusPrefix + "released"
 	// AnnotationWake is changed to make Argo look at a workflow just after a limit.

@@ -45,6 +45,11 @@ func (k Kind) Inherits() bool { return k == KindPod || k == KindAgent }
 // IsDaemon reports whether the template is marked as a daemon.
 func (t *Template) IsDaemon() bool { return t.Daemon != nil && *t.Daemon }
 
+// HasOutputFiles reports whether Argo's executor has files to take from the template's containers.
+func (t *Template) HasOutputFiles() bool {
+	return t.Outputs != nil && len(t.Outputs.Parameters)+len(t.Outputs.Artifacts) > 0 && (t.Container != nil || t.Script != nil || t.ContainerSet != nil)
+}
+
 // Field is the value of the template field that Rule.Field names.
 func (t *Template) Field(name string) string {
 	switch name {

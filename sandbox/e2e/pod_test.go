@@ -98,10 +98,10 @@ spec:
 	}
 }
 
-// noteTerm is a template's body that saves the time of its SIGTERM as an output.
+// noteTerm is a template's body that takes a while to save the time of its SIGTERM as an output.
 const noteTerm = `$REAL
     outputs: {parameters: [{name: term, valueFrom: {path: /tmp/term}}]}
-    $SH(trap 'cat /proc/uptime >/tmp/term; exit 143' TERM; sleep 600 & wait)`
+    $SH(trap 'cat /proc/uptime >/tmp/at; sleep 2; mv /tmp/at /tmp/term; exit 143' TERM; sleep 600 & wait)`
 
 func TestTimeoutCountsTheWaitForANode(t *testing.T) {
 	t.Parallel()
@@ -149,14 +149,13 @@ spec:
     timeout: 40s
     activeDeadlineSeconds: 8
     `+noteTerm).ends(api.PhaseFailed)
-	r.node("", api.PhaseFailed, "Pod was active on the node longer")
+	node := r.node("", api.PhaseFailed, "Pod was active on the node longer")
 	for _, version := range r.Pods[0] {
 		if seconds := *version.Object.Spec.ActiveDeadlineSeconds; seconds != 8 {
 			t.Fatalf("activeDeadlineSeconds is %d", seconds)
 		}
 	}
-	pod, end := r.pod("", failed)
-	if ran := end.At.Sub(pod[0].At); ran > 30*time.Second {
+	if ran := r.atUptime(r.output(node)).Sub(r.Pods[0][0].At); ran > 30*time.Second {
 		t.Errorf("it ran for %s", ran)
 	} else {
 		t.Logf("it ran for %s", ran)

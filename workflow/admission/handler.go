@@ -1,6 +1,6 @@
 // Package admission is the mutating webhook: it takes limits over from Argo when
-// a Workflow is created, and amends what kubelets report of a few pods. It also
-// keeps the webhook's certificate and registration.
+// a Workflow is created, and amends a few pods and what their kubelets report.
+// It also keeps the webhook's certificate and registration.
 package admission
 
 import (
@@ -53,7 +53,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "workflows":
 		result = h.workflow(r.Context(), review.Request)
 	case "pods":
-		result = h.podStatus(review.Request)
+		result = h.pod(review.Request)
 	case "configmaps":
 		result = h.probe(review.Request)
 	}
@@ -110,9 +110,15 @@ func prefixed(prefix string, texts []string) (warnings []string) {
 	return warnings
 }
 
-func (h handler) podStatus(request *admissionv1.AdmissionRequest) outcome {
+func (h handler) pod(request *admissionv1.AdmissionRequest) outcome {
 	var before, after corev1.Pod
-	if json.Unmarshal(request.OldObject.Raw, &before) != nil || json.Unmarshal(request.Object.Raw, &after) != nil || h.enforcer.Settings().DryRun {
+	if json.Unmarshal(request.Object.Raw, &after) != nil || h.enforcer.Settings().DryRun {
+		return outcome{}
+	}
+	if request.Operation == admissionv1.Create {
+		return outcome{patch: steps.DelayExecutor(&after)}
+	}
+	if json.Unmarshal(request.OldObject.Raw, &before) != nil {
 		return outcome{}
 	}
 	pod := steps.NewPod(&after)

@@ -22,6 +22,9 @@ func Webhooks(namespaces []string, own string) []registrationv1.MutatingWebhook 
 
 	workflows := webhook("workflows", registrationv1.Create, "argoproj.io", "v1alpha1", "workflows", namespaces, 5)
 
+	outputs := webhook("output-pods", registrationv1.Create, "", "v1", "pods", namespaces, 2)
+	outputs.ObjectSelector.MatchExpressions = requirements{has(api.LabelSaveOutputs)}
+
 	expired := webhook("expired-pods", registrationv1.Update, "", "v1", "pods/status", namespaces, 2)
 	expired.ObjectSelector.MatchExpressions = requirements{has(api.LabelKeepExpiry)}
 	expired.MatchConditions = []registrationv1.MatchCondition{
@@ -41,7 +44,7 @@ func Webhooks(namespaces []string, own string) []registrationv1.MutatingWebhook 
 	probe := webhook("probe", registrationv1.Update, "", "v1", "configmaps", []string{own}, 2)
 	probe.ObjectSelector.MatchExpressions = requirements{has(api.KeyProbe)}
 
-	return []registrationv1.MutatingWebhook{workflows, expired, daemons, probe}
+	return []registrationv1.MutatingWebhook{workflows, outputs, expired, daemons, probe}
 }
 
 func webhook(name string, operation registrationv1.OperationType, group, version, resource string, namespaces []string, timeoutSeconds int32) registrationv1.MutatingWebhook {

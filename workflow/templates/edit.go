@@ -26,10 +26,7 @@ func (r *Resolved) editTemplate(path api.Pointer, found Found, labels, annotatio
 	patch := moveFields(path, found.Template, annotations, func(rule *api.Rule) bool { return r.hidden(found, rule) })
 	if found.Kind() == api.KindPod {
 		patch = append(patch, r.backstop(path, found, annotations)...)
-		if setting, ok := r.setting(found, api.MinReady.Rule()); ok && !setting.Warn && found.IsDaemon() &&
-			(api.HasTags(setting.Text) || !setting.With(setting.Text).IsNone()) {
-			labels = k8slabels.Merge(labels, k8slabels.Set{api.LabelHoldReady: "true"})
-		}
+		labels = k8slabels.Merge(labels, r.webhookLabels(found))
 	}
 	patch = append(patch, editMetadata(path.To("metadata"), found.Metadata, labels, annotations)...)
 

@@ -1,5 +1,5 @@
 {{- /*
-What the four webhooks share. Takes the root and the namespaces to select, if not all.
+What the webhooks share. Takes the root and the namespaces to select, if not all.
 The controller adds caBundle and service.path, so the chart renders the same every time.
 */ -}}
 {{- define "argo-timeouts.webhook" -}}
@@ -31,6 +31,14 @@ webhooks:
       - {operations: [CREATE], apiGroups: [argoproj.io], apiVersions: [v1alpha1], resources: [workflows], scope: Namespaced}
     objectSelector: {}
     timeoutSeconds: 5
+    {{- include "argo-timeouts.webhook" (list . .Values.namespaces) | nindent 4 }}
+  - name: output-pods.webhook.argo-timeouts
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods], scope: Namespaced}
+    objectSelector:
+      matchExpressions:
+        - {key: status.argo-timeouts/save-outputs, operator: Exists}
+    timeoutSeconds: 2
     {{- include "argo-timeouts.webhook" (list . .Values.namespaces) | nindent 4 }}
   - name: expired-pods.webhook.argo-timeouts
     rules:

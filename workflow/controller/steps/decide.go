@@ -199,7 +199,7 @@ func (w *Workflow) needsGrace(s *Step) bool {
 		return true
 	}
 	exclusive := s.attempt >= 0 || w.bound(s).template.locks
-	return exclusive && pod.has(func(c container) bool { return c.state == running && c.name != argoInit && c.name != argoWait })
+	return exclusive && pod.has(func(c container) bool { return c.state == running && c.name != argoInit && !isExecutor(c.name) })
 }
 
 // backstopSlack is how much sooner than our own deadline the kubelet may enforce
@@ -225,7 +225,7 @@ func (w *Workflow) decideFailed(s *Step, now time.Time, v *Verdict) {
 		return
 	}
 	killed := pod.has(func(c container) bool {
-		return c.name == argoWait && c.state == terminated && c.started && c.exitCode != 0
+		return isExecutor(c.name) && c.state == terminated && c.started && c.exitCode != 0
 	})
 	v.CloseOutputs = !s.outputsClosed && (killed || expiry.Cause == api.CauseNodeLost)
 	// A pod's annotation speaks only for its own step, or for one that has no node to fail.

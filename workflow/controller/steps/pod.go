@@ -69,11 +69,8 @@ const (
 	terminated
 )
 
-// The containers that Argo adds to a step's own.
-const (
-	argoInit = "init"
-	argoWait = "wait"
-)
+// argoInit is the init container that Argo adds to a step's own.
+const argoInit = "init"
 
 // mark is the value of the annotation api.KeyExpired. It names its pod, so that
 // a copy of it, such as one in a template, means nothing.
