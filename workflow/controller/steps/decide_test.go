@@ -55,6 +55,16 @@ func TestDaemonThatWasNotRewrittenIsHeldAndReleased(t *testing.T) {
 	}
 }
 
+func TestStoppedPodNeverTurnsReady(t *testing.T) {
+	r := onePod(t, "argo-timeouts/timeout: 5s")
+	r.pod("", r.bound, r.runs)
+	r.until(6 * second)
+	pod := r.pods["wf"]
+	if status := patched(pod, KeepExpiry(NewPod(pod), NewPod(pod))).Status; status.Phase != corev1.PodRunning || status.ContainerStatuses[0].Ready {
+		t.Errorf("%+v", status)
+	}
+}
+
 func TestHealthyStepGetsAtMostOneWrite(t *testing.T) {
 	for annotations, want := range map[string]int{
 		"": 0, "argo-timeouts/pending-timeout: 30s, argo-timeouts/stuck.gated: expected, argo-timeouts/stuck.image-pull: 1m": 0, "argo-timeouts/timeout: 1h": 1,

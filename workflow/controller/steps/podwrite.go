@@ -154,8 +154,13 @@ func failedStatus(pod *Pod, expiry *api.Expiry, serverNow time.Time, lost bool) 
 // from before to after, so that Argo finds our message whenever it looks. A pod
 // that has been failed stays so.
 func KeepExpiry(before, after *Pod) api.Patch {
-	if after.expiry == nil || before.Phase != corev1.PodFailed && after.Phase != corev1.PodFailed {
+	if after.expiry == nil {
 		return nil
+	}
+	if before.Phase != corev1.PodFailed && after.Phase != corev1.PodFailed {
+		// A kubelet ends a pod's probes as it stops it, and can then call it ready.
+		// Argo would start what depends on a daemon that never was.
+		return HideReady(after)
 	}
 	return failedStatus(after, after.expiry, after.expiry.At.Time(), false)
 }
