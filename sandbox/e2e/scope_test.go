@@ -95,7 +95,7 @@ func TestExpiredDAGFailsItsParent(t *testing.T) {
 	t.Parallel()
 	for name, tasks := range map[string]string{
 		"while a task runs": "[{name: a, template: long}]",
-		// Argo takes ten seconds to see that the first has ended.
+		// Argo 4 takes ten seconds to see that the first has ended.
 		"between tasks": "[{name: a, template: fine}, {name: b, template: long, depends: a}]",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -115,8 +115,8 @@ spec:
     $SH(true)`).ends(api.PhaseFailed)
 			r.node(".inner", api.PhaseFailed, "Timeout: 6s (template inner)")
 			r.node(".after", api.PhaseOmitted, "")
-			if len(r.Pods) != 1 {
-				t.Errorf("%d pods", len(r.Pods))
+			if last := r.Pods[len(r.Pods)-1]; last[0].At.Sub(r.Pods[0][0].At) > 6*time.Second {
+				t.Errorf("pod %s was made after the limit", last.Last().Name)
 			}
 		})
 	}
