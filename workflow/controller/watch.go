@@ -190,7 +190,9 @@ func (c *Controller) removeWorkflow(object *workflowObject) {
 	t.closed = true
 	c.mu.Unlock()
 	c.update(t, func(w *steps.Workflow) []string {
-		w.Close()
+		if w.Close(); w.Unsaved() && c.leading.Load() {
+			c.chores.Add(task{workflow: t, job: jobRecord})
+		}
 		return nil
 	})
 	time.AfterFunc(linger, func() {

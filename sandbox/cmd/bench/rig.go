@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -105,7 +106,7 @@ func (r *rig) create(ctx context.Context, resource schema.GroupVersionResource, 
 		group.Go(func() error {
 			named := object.DeepCopy()
 			named.SetName(fmt.Sprintf("%s-%d", prefix, i))
-			_, err := r.Dynamic.Resource(resource).Namespace(namespace).Create(ctx, named, metav1.CreateOptions{})
+			_, err := r.Dynamic.Resource(resource).Namespace(cmp.Or(named.GetNamespace(), namespace)).Create(ctx, named, metav1.CreateOptions{})
 			return err
 		})
 	}

@@ -67,8 +67,16 @@ func oneFanOut(ctx context.Context) error {
 		if err := r.submit(ctx, "wide", workflow(*fanOut, "metadata: {annotations: {argo-timeouts/timeout: "+budget.String()+"}}", nowhere), 1, 1); err != nil {
 			return err
 		}
-		steps, err := r.until(ctx, "wide", *fanOut, func(s step) bool { return !s.stopped.IsZero() && !s.ended.IsZero() })
-		if err != nil {
+		// These fall due in another namespace while the fan-out is being stopped.
+		const bystanders = 10
+		other := "metadata: {namespace: other}\n" + workflow(1, "", nowhere+"timeout: "+budget.String())
+		if err := errors.Join(r.CreateNamespace(ctx, "other"), r.submit(ctx, "other", other, bystanders, 2)); err != nil {
+			return err
+		}
+		done := func(s step) bool { return !s.stopped.IsZero() && !s.ended.IsZero() }
+		steps, err := r.until(ctx, "wide", *fanOut, done)
+		others, otherErr := r.until(ctx, "other", bystanders, done)
+		if err := errors.Join(err, otherErr); err != nil {
 			return err
 		}
 		due := slices.MinFunc(steps, func(a, b step) int { return a.created.Compare(b.created) }).created.Add(budget)
@@ -78,6 +86,7 @@ func oneFanOut(ctx context.Context) error {
 		fmt.Printf("%d steps due at once: the first was stopped after %s and the last after %s; as many bare status writes took %s (%.1fx).\n",
 			*fanOut, seconds(first.stopped.Sub(due)), seconds(last.stopped.Sub(due)), seconds(bare), float64(last.stopped.Sub(due))/float64(bare))
 		fmt.Printf("The workflow ended %s after the last stop.\n", seconds(last.ended.Sub(last.stopped)))
+		fmt.Printf("Meanwhile %d steps of another namespace expired: (a) %s.\n", bystanders, lateness(others, budget, nil, stoppedAt))
 		return err
 	})
 }

@@ -47,6 +47,7 @@ func (w *Workflow) Decide(id string, now time.Time) Verdict {
 	if s == nil || w.object == nil || s.structural() {
 		return v
 	}
+	v.Record = w.unsaved && s.Node != nil && s.Node.Phase.Ended()
 	if s.hint != nil && s.cause == s.hint.cause && s.cause != api.CauseNone {
 		w.observe(s, now)
 		v.wakeAt(s.hintedAt.Add(hintLife), now)
@@ -231,6 +232,11 @@ func (w *Workflow) decideFailed(s *Step, now time.Time, v *Verdict) {
 	// A pod's annotation speaks only for its own step, or for one that has no node to fail.
 	if expiry.Node == s.ID || expiry.Node == "" && s.parent == w.root && w.overdue(w.root, now) {
 		w.reportExpiry(s, expiry, v)
+		// Argo is about to update a workflow that we woke it for. A record now would make
+		// that conflict, so it waits until the node has ended.
+		if unseen && !w.closed && !w.wokenAt.IsZero() && now.Sub(w.wokenAt) < w.world.Settings().ArgoDelay+time.Second {
+			v.Record = false
+		}
 	}
 }
 

@@ -33,6 +33,8 @@ func TestPendingPodIsFailedWithItsCause(t *testing.T) {
 	if status.Phase != corev1.PodFailed || status.Message != "PendingTimeout: 30s (template main); unschedulable: no room" || status.ContainerStatuses[1].State.Terminated.FinishedAt.IsZero() {
 		t.Errorf("%+v", status)
 	}
+	r.edit(func(w *api.Workflow) { w.Status.Nodes["wf"].Phase = api.PhaseFailed })
+	r.expect("record", time.Minute)
 	if r.restart(); len(r.reported(ReportExpired)) != 1 || len(r.workflow.Record().Expired) != 1 {
 		t.Errorf("reports %v, record %+v", r.reports, r.workflow.Record())
 	}
