@@ -6,6 +6,7 @@ import (
 	"context"
 	"flag"
 	"log"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -89,10 +90,15 @@ func (s *site) startTimeouts(ctx context.Context, args ...string) error {
 	return err
 }
 
+// starting lets one program start at a time, so that the scenarios under way keep their share of the CPU.
+var starting sync.Mutex
+
 // ownSite starts a site that ends with the test.
 func ownSite(t *testing.T, options sandbox.ArgoOptions, args ...string) *site {
 	t.Helper()
 	s := stockSite(t, options)
+	starting.Lock()
+	defer starting.Unlock()
 	check(t, s.startTimeouts(t.Context(), append(args, "--argo-requeue-time=2s")...))
 	t.Cleanup(s.timeouts.Kill)
 	return s
@@ -101,6 +107,8 @@ func ownSite(t *testing.T, options sandbox.ArgoOptions, args ...string) *site {
 // stockSite starts an Argo without us.
 func stockSite(t *testing.T, options sandbox.ArgoOptions) *site {
 	t.Helper()
+	starting.Lock()
+	defer starting.Unlock()
 	argo, err := cluster.StartArgo(t.Context(), options)
 	check(t, err)
 	t.Cleanup(argo.Kill)

@@ -133,7 +133,7 @@ spec:
 	}
 	for _, r := range expiring {
 		r.ends(api.PhaseFailed).podOnTime("", 2*time.Second, failed)
-		r.node("", api.PhaseFailed, "Timeout: 2s (workflowDefaults); unschedulable")
+		r.node("", api.PhaseFailed, "Timeout: 2s (workflowDefaults)")
 	}
 
 	check(t, s.argo.SetConfig(t.Context(), map[string]string{"config": "workflowDefaults:\n  spec:\n    templateDefaults:\n      timeout: 4s\n"}))

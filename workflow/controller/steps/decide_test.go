@@ -57,6 +57,17 @@ func TestDaemonThatWasNotRewrittenIsHeldAndReleased(t *testing.T) {
 	}
 }
 
+func TestExpectedGateCoversAPodThatIsSeenLate(t *testing.T) {
+	r := newRig(t, single("argo-timeouts/pending-timeout: 6s, argo-timeouts/stuck.gated: expected"))
+	r.node("", api.NodePod, "main", "")
+	r.until(2 * second)
+	r.pod("", func(pod *corev1.Pod) { pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "queue"}} })
+	r.until(20 * second)
+	r.pod("", func(pod *corev1.Pod) { pod.Spec.SchedulingGates = nil })
+	r.until(time.Minute)
+	r.expect("fail wf", 26*second)
+}
+
 func TestStoppedPodNeverTurnsReady(t *testing.T) {
 	r := onePod(t, "argo-timeouts/timeout: 5s")
 	r.pod("", r.bound, r.runs)

@@ -96,11 +96,17 @@ func (w *Workflow) attach(parked *parkedPod) *Step {
 		if s.podEnded != "" || s.Pod != nil && s.Pod.Name != pod.Name {
 			*s = Step{ID: s.ID, Node: s.Node}
 		}
+		// The watch on pods may be behind that on workflows, so a step that was seen first
+		// with no cause may have had its pod's all along.
+		behind := s.podSince.IsZero() && !s.start.IsZero() && s.idleSince.IsZero()
 		s.Pod, s.podSince = pod, parked.first.Now
 		if !parked.first.Witnessed {
 			s.podSince = w.stamped(pod.CreationTimestamp.Time, s.podSince)
 		}
 		s.start, s.idleSince = earlier(s.start, s.podSince), s.podSince
+		if behind {
+			s.idleSince = s.start
+		}
 		s.boundAfter, s.running, s.hint, s.limits = time.Time{}, time.Time{}, nil, boundLimits{}
 		w.link(s)
 		if !pod.terminal() && !w.closed {

@@ -143,8 +143,8 @@ func (w *Workflow) observe(s *Step, at time.Time) {
 	}
 	cause, detail := w.causeOf(s, at)
 	s.pause(false, at)
-	if cause == api.CauseUnschedulable && s.cause == api.CauseNone && !s.idleSince.IsZero() {
-		// The pod was waiting for a node before the scheduler said so.
+	if (cause == api.CauseUnschedulable || cause == api.CauseGated) && s.cause == api.CauseNone && !s.idleSince.IsZero() {
+		// The pod was waiting before we heard why.
 		s.waited.Add(cause, max(0, at.Sub(s.idleSince)))
 	}
 	if cause != s.cause {
