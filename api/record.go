@@ -31,7 +31,7 @@ const (
 	LabelSaveOutputs = StatusPrefix + "save-outputs"
 	// AnnotationReleased marks a daemon's pod that has been ready for min-ready.
 	AnnotationReleased = StatusPrefix + "released"
-	// AnnotationWake is changed to make Argo look at a workflow just after a limit.
+	// AnnotationWake is changed on a pod to make Argo look at it just after its limit.
 	AnnotationWake = StatusPrefix + "wake"
 	// KeyProbe asks the webhook, in a dry run, whether it is being called. It
 	// answers in this annotation with ProbeEnforce or ProbeDryRun.

@@ -297,7 +297,7 @@ spec:
     $SIMULATED
     $SH(sleep 9)`, "-p", "budget=4s").ends(api.PhaseFailed)
 	r.podOnTime(".inherits", 4*time.Second, failed)
-	r.node(".inherits", api.PhaseFailed, "Timeout: 4s (templateDefaults)")
+	r.node(".inherits", api.PhaseFailed, "Timeout: 4s (templateDefaults); unschedulable")
 	r.podOnTime(".input", 6*time.Second, failed)
 	r.node(".input", api.PhaseFailed, "PendingTimeout: 6s (template input)")
 	r.podOnTime(".inline", 3*time.Second, failed)

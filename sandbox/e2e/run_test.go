@@ -207,7 +207,8 @@ func (r *run) untouched() {
 		}
 	}
 	for _, object := range objects {
-		if slices.ContainsFunc(object.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == "argo-timeouts" }) {
+		ours := func(entry metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(entry.Manager, "argo-timeouts") }
+		if len(object.ManagedFields) == 0 || slices.ContainsFunc(object.ManagedFields, ours) {
 			r.Fatalf("we wrote to %s: %v", object.Name, object.Annotations)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/argo-timeouts/argo-timeouts/api"
 	"github.com/argo-timeouts/argo-timeouts/workflow/controller/steps"
@@ -26,7 +25,7 @@ func (c *Controller) chore(ctx context.Context, t task) error {
 	case jobReport:
 		return c.writeReport(ctx, t)
 	default:
-		if write := c.decide(t).Write; write != nil && write.Kind == steps.WriteArm {
+		if write := c.decide(t); write != nil && write.Kind == steps.WriteArm {
 			return c.writePod(ctx, t, write)
 		}
 		return nil
@@ -34,23 +33,13 @@ func (c *Controller) chore(ctx context.Context, t task) error {
 }
 
 // setMetadata merges labels or annotations into one of Argo's objects, and leaves the rest of it alone.
-func setMetadata(ctx context.Context, client kubernetes.Interface, resource string, object metav1.ObjectMeta) error {
+func (c *Controller) setMetadata(ctx context.Context, resource string, object metav1.ObjectMeta) error {
 	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: object})
 	if err != nil {
 		return err
 	}
-	_, err = argoClient{client.CoreV1().RESTClient()}.patch(ctx, resource, object.Namespace, object.Name, acceptMetadata, types.MergePatchType, patch)
+	_, err = argoClient{c.client.CoreV1().RESTClient()}.patch(ctx, resource, object.Namespace, object.Name, acceptMetadata, types.MergePatchType, patch)
 	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
-
-func (c *Controller) annotate(ctx context.Context, client kubernetes.Interface, t *tracked, key, value string) error {
-	err := setMetadata(ctx, client, "workflows", metav1.ObjectMeta{Namespace: t.namespace, Name: t.name, UID: t.uid, Annotations: map[string]string{key: value}})
-	if apierrors.IsInvalid(err) || apierrors.IsConflict(err) && c.find(t.uid) != t {
-		// Another workflow has taken the name, or this one has no room for the annotation.
-		t.log().WithError(err).Warnf("Cannot write %s", key)
 		return nil
 	}
 	return err
@@ -64,7 +53,11 @@ func (c *Controller) writeRecord(ctx context.Context, t *tracked) error {
 	if snapshot == nil {
 		return nil
 	}
-	if err := c.annotate(ctx, c.client, t, api.AnnotationRecord, snapshot.Text); err != nil {
+	err := c.setMetadata(ctx, "workflows", metav1.ObjectMeta{Namespace: t.namespace, Name: t.name, UID: t.uid, Annotations: map[string]string{api.AnnotationRecord: snapshot.Text}})
+	if apierrors.IsInvalid(err) || apierrors.IsConflict(err) && c.find(t.uid) != t {
+		// Another workflow has taken the name, or this one has no room for the annotation.
+		t.log().WithError(err).Warnf("Cannot write %s", api.AnnotationRecord)
+	} else if err != nil {
 		return err
 	}
 	t.mu.Lock()
@@ -77,7 +70,7 @@ func (c *Controller) writeRecord(ctx context.Context, t *tracked) error {
 func (c *Controller) closeOutputs(ctx context.Context, t task) error {
 	w := t.workflow
 	result := metav1.ObjectMeta{Namespace: w.namespace, Name: t.step, Labels: map[string]string{api.ArgoLabelOutputsReported: "true"}}
-	if err := setMetadata(ctx, c.client, "workflowtaskresults", result); err != nil {
+	if err := c.setMetadata(ctx, "workflowtaskresults", result); err != nil {
 		return err
 	}
 	w.mu.Lock()

@@ -57,9 +57,9 @@ type Controller struct {
 	workflows map[types.UID]*tracked
 
 	// Every replica keeps the clocks, so that any can take over. Only the leader decides.
-	leading       atomic.Bool
-	stops, chores queue
-	rush          rush
+	leading              atomic.Bool
+	stops, wakes, chores queue
+	rush                 rush
 }
 
 // tracked is a workflow that the controller follows.
@@ -84,7 +84,7 @@ type tracked struct {
 func New(config *rest.Config, options Options) (*Controller, error) {
 	c := &Controller{
 		options: options, clock: &serverclock.Clock{}, workflows: map[types.UID]*tracked{}, pods: map[string]cache.Indexer{},
-		stops: newQueue(), chores: newQueue(), unpacking: newQueue(),
+		stops: newQueue(), wakes: newQueue(), chores: newQueue(), unpacking: newQueue(),
 	}
 	connect := func(share float32) (kubernetes.Interface, error) {
 		config := rest.CopyConfig(config)
@@ -147,9 +147,11 @@ func (c *Controller) Start(ctx context.Context) error {
 	return c.watch(ctx)
 }
 
-// The most requests that are under way at once for stops, and for other writes.
+// The most requests that are under way at once for stops, for waking Argo, and for other
+// writes. A wake passes other people's webhooks on pods, which must hold up no stop.
 const (
 	stopWorkers  = 16
+	wakeWorkers  = 8
 	choreWorkers = 4
 )
 
@@ -159,6 +161,7 @@ func (c *Controller) Lead(ctx context.Context) {
 	c.reconsiderAll()
 	c.chores.gate = c.rush.giveWay
 	go c.chores.run(ctx, choreWorkers, c.chore)
+	go c.wakes.run(ctx, wakeWorkers, c.wake)
 	c.stops.run(ctx, stopWorkers, c.enforce)
 }
 

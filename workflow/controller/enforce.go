@@ -3,13 +3,13 @@ package controller
 import (
 	"context"
 	"encoding/json"
-	"strconv"
 	"time"
 
 	"github.com/sirupsen/logrus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/argo-timeouts/argo-timeouts/api"
 	"github.com/argo-timeouts/argo-timeouts/workflow/controller/steps"
@@ -27,24 +27,29 @@ func (c *Controller) enforce(ctx context.Context, t task) error {
 	case jobOutputs:
 		return c.closeOutputs(ctx, t)
 	}
-	verdict := c.decide(t)
-	if verdict.Wake {
-		// Without it Argo is only later, so it is not tried again.
-		_ = c.annotate(ctx, c.urgent, t.workflow, api.AnnotationWake, strconv.FormatInt(c.Offset().Server(time.Now()).UnixMilli(), 10))
-	}
-	switch write := verdict.Write; {
+	write := c.decide(t)
+	switch {
 	case write == nil:
 		return nil
 	case write.Kind == steps.WriteArm:
 		c.chores.Add(t)
 		return nil
+	case write.Stops():
+		defer c.rush.stop()()
 	}
-	defer c.rush.stop()()
-	return c.writePod(ctx, t, verdict.Write)
+	return c.writePod(ctx, t, write)
 }
 
-// decide gets the verdict on a step, and queues all of it but the writes.
-func (c *Controller) decide(t task) steps.Verdict {
+// wake touches a pod. Without that Argo is only later, so it is not tried again.
+func (c *Controller) wake(ctx context.Context, t task) error {
+	if err := c.patchPod(ctx, c.client, t.workflow, t.touch); err != nil {
+		t.workflow.log().WithError(err).Debug("Argo could not be woken")
+	}
+	return nil
+}
+
+// decide gets the verdict on a step, queues what can be queued, and gives the write that is left.
+func (c *Controller) decide(t task) *steps.PodWrite {
 	w := t.workflow
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -64,7 +69,11 @@ func (c *Controller) decide(t task) steps.Verdict {
 		c.stops.AddAfter(t, min(verdict.RequeueAfter-time.Since(now), maxSleep))
 	}
 	c.follow(t, &verdict)
-	return verdict
+	if write := verdict.Write; write != nil && write.Kind == steps.WriteWake {
+		c.wakes.Add(task{workflow: w, job: jobWake, touch: write})
+		return nil
+	}
+	return verdict.Write
 }
 
 // follow queues what a verdict leaves for later. The workflow must be locked.
@@ -104,19 +113,8 @@ func (c *Controller) writePod(ctx context.Context, t task, write *steps.PodWrite
 			return err
 		}
 	}
-	patch, err := json.Marshal(write.Patch)
-	if err != nil {
-		return err
-	}
-	pods := client.CoreV1().Pods(write.Pod.Namespace)
-	pod, err := pods.Patch(ctx, write.Pod.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: steps.FieldManager}, write.Subresource()...)
-	switch {
-	case err == nil:
-		if write.Expiry != nil {
-			c.stopped(t.workflow, write.Expiry, write.Deadline, write.Pod.Name)
-		}
-		c.setPod(steps.NewPod(pod), nil, witnessed())
-	case apierrors.IsNotFound(err):
+	switch err := c.patchPod(ctx, client, t.workflow, write); {
+	case err == nil, apierrors.IsNotFound(err):
 	case apierrors.IsForbidden(err) && write.Fallback != nil:
 		// A deadline moves a pod into the quota for terminating pods, which may be full.
 		fallback := *write.Fallback
@@ -130,13 +128,31 @@ func (c *Controller) writePod(ctx context.Context, t task, write *steps.PodWrite
 		})
 	case stale(err):
 		// The watch may be stalled, so waiting for it could take long.
-		if pod, getErr := pods.Get(ctx, write.Pod.Name, metav1.GetOptions{}); getErr == nil && pod.UID == write.Pod.UID {
+		if pod, getErr := client.CoreV1().Pods(write.Pod.Namespace).Get(ctx, write.Pod.Name, metav1.GetOptions{}); getErr == nil && pod.UID == write.Pod.UID {
 			c.setPod(steps.NewPod(pod), nil, witnessed())
 		}
 		return err
 	default:
 		return err
 	}
+	return nil
+}
+
+// patchPod makes a write, and takes in the result ahead of the watch.
+func (c *Controller) patchPod(ctx context.Context, client kubernetes.Interface, t *tracked, write *steps.PodWrite) error {
+	patch, err := json.Marshal(write.Patch)
+	if err != nil {
+		return err
+	}
+	options := metav1.PatchOptions{FieldManager: write.FieldManager()}
+	pod, err := client.CoreV1().Pods(write.Pod.Namespace).Patch(ctx, write.Pod.Name, types.JSONPatchType, patch, options, write.Subresource()...)
+	if err != nil {
+		return err
+	}
+	if write.Expiry != nil {
+		c.stopped(t, write.Expiry, write.Deadline, write.Pod.Name)
+	}
+	c.setPod(steps.NewPod(pod), nil, witnessed())
 	return nil
 }
 

@@ -61,7 +61,7 @@ func (c *Controller) plan(ctx context.Context, t *tracked) error {
 	c.update(t, func(w *steps.Workflow) []string {
 		verdict := w.Planned(plan)
 		c.follow(task{workflow: t}, &verdict)
-		return nil
+		return []string{w.Root().ID}
 	})
 	return nil
 }

@@ -9,6 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
+
+	"github.com/argo-timeouts/argo-timeouts/workflow/controller/steps"
 )
 
 type job uint8
@@ -20,6 +22,7 @@ const (
 	jobReport
 	jobOutputs
 	jobUnpack
+	jobWake
 )
 
 // task is one thing to do for a workflow, or for one of its steps.
@@ -27,6 +30,8 @@ type task struct {
 	workflow *tracked
 	job      job
 	step     string
+	// touch is the write of a jobWake.
+	touch *steps.PodWrite
 }
 
 // queue is client-go's delaying queue, with namespaces taking turns.

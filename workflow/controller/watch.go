@@ -189,12 +189,7 @@ func (c *Controller) removeWorkflow(object *workflowObject) {
 	}
 	t.closed = true
 	c.mu.Unlock()
-	c.update(t, func(w *steps.Workflow) []string {
-		if w.Close(); w.Unsaved() && c.leading.Load() {
-			c.chores.Add(task{workflow: t, job: jobRecord})
-		}
-		return nil
-	})
+	c.update(t, (*steps.Workflow).Close)
 	time.AfterFunc(linger, func() {
 		c.mu.Lock()
 		if c.workflows[t.uid] == t {

@@ -16,8 +16,6 @@ type Verdict struct {
 	Write *PodWrite
 	// Plan asks for Workflow.Plan to be run, and Record for Workflow.Snapshot to be written.
 	Plan, Record bool
-	// Wake asks for the workflow to be touched, so that Argo looks at it just after a limit.
-	Wake bool
 	// CloseOutputs says that the step's executor is gone without having reported
 	// that it is done, which Argo would wait for.
 	CloseOutputs bool
@@ -43,31 +41,34 @@ type due struct {
 // not on the workflow's size.
 func (w *Workflow) Decide(id string, now time.Time) Verdict {
 	var v Verdict
-	s := w.Step(id)
-	if s == nil || w.object == nil || s.structural() {
-		return v
+	if s := w.Step(id); s != nil && w.object != nil && !s.structural() {
+		w.decide(s, now, &v)
+		w.decideRecord(s, now, &v)
 	}
-	v.Record = w.unsaved && s.Node != nil && s.Node.Phase.Ended()
+	return v
+}
+
+func (w *Workflow) decide(s *Step, now time.Time, v *Verdict) {
 	if s.hint != nil && s.cause == s.hint.cause && s.cause != api.CauseNone {
 		w.observe(s, now)
 		v.wakeAt(s.hintedAt.Add(hintLife), now)
 	}
 	if s.Pod != nil && s.Pod.Phase == corev1.PodFailed {
-		w.decideFailed(s, now, &v)
+		w.decideFailed(s, now, v)
 	}
-	w.reportPending(s, now, &v)
+	w.reportPending(s, now, v)
 	if w.closed {
 		// Argo can be making a pod at the instant that we end its workflow.
 		if w.root.expiry != nil && s.Pod != nil && !s.Pod.terminal() {
-			v.Write = w.stop(s, due{w.root.expiry, now}, now, &v)
+			v.Write = w.stop(s, due{w.root.expiry, now}, now, v)
 		}
-		return v
+		return
 	}
 	if s.Ended() || s.start.IsZero() {
 		// An HTTP result that comes late overwrites the failure.
 		w.unsettled = w.unsettled || s.overwritten()
 		v.Plan = s.overwritten()
-		return v
+		return
 	}
 
 	outer, backstop, blocked := w.above(s, now)
@@ -77,8 +78,7 @@ func (w *Workflow) Decide(id string, now time.Time) Verdict {
 	if decision.RequeueAfter > 0 {
 		v.wakeAt(now.Add(decision.RequeueAfter), now)
 	}
-	w.report(s, &observed, &decision, now, &v)
-	v.Record = v.Record || w.unrecorded(s)
+	w.report(s, &observed, &decision, now, v)
 
 	expired := outer
 	if decision.Expired != nil && (outer.Expiry == nil || decision.Deadline.Before(outer.deadline)) {
@@ -88,23 +88,21 @@ func (w *Workflow) Decide(id string, now time.Time) Verdict {
 	case pod == nil:
 		v.Plan = expired.Expiry != nil
 	case pod.expiry != nil:
-		v.Write = w.stop(s, due{Expiry: pod.expiry}, now, &v)
+		v.Write = w.stop(s, due{Expiry: pod.expiry}, now, v)
 	case expired.Expiry != nil:
-		v.Write = w.stop(s, expired, now, &v)
+		v.Write = w.stop(s, expired, now, v)
 	case blocked:
 		v.Plan = true
 	case !pod.held && !decision.Ready && w.HoldsBack(pod):
 		v.Write = holdReady(pod)
 	case decision.Ready && pod.held && !pod.released && pod.has(func(c container) bool { return !c.init && !c.ready }):
 		v.Write = release(pod)
+	case w.wakeArgo(s, decision.Deadline, now, v):
+		v.Write = w.touch(s, now)
 	case decision.ActiveDeadlineSeconds > 0 && !s.armRefused:
 		v.Write = arm(pod, decision.ActiveDeadlineSeconds)
 	}
-	if expired.Expiry == nil {
-		w.wakeArgo(s, decision.Deadline, now, &v)
-	}
 	w.unsettled = w.unsettled || v.Plan
-	return v
 }
 
 func (s *Step) overwritten() bool {
@@ -232,11 +230,6 @@ func (w *Workflow) decideFailed(s *Step, now time.Time, v *Verdict) {
 	// A pod's annotation speaks only for its own step, or for one that has no node to fail.
 	if expiry.Node == s.ID || expiry.Node == "" && s.parent == w.root && w.overdue(w.root, now) {
 		w.reportExpiry(s, expiry, v)
-		// Argo is about to update a workflow that we woke it for. A record now would make
-		// that conflict, so it waits until the node has ended.
-		if unseen && !w.closed && !w.wokenAt.IsZero() && now.Sub(w.wokenAt) < w.world.Settings().ArgoDelay+time.Second {
-			v.Record = false
-		}
 	}
 }
 
@@ -258,24 +251,6 @@ func (w *Workflow) backstopped(s *Step, now time.Time) *api.Expiry {
 func (w *Workflow) overdue(s *Step, now time.Time) bool {
 	observed := w.clocksOf(s)
 	return timeouts.Evaluate(w.Limits(s), &observed, now.Add(backstopSlack)).Expired != nil
-}
-
-// wakeMargin is how long after a limit Argo should look, so that it finds the pod failed.
-const wakeMargin = 250 * time.Millisecond
-
-// wakeArgo times a touch of the workflow for a stuck pod. Argo acts on a change
-// only after a fixed delay, and one that is already under way covers later changes.
-func (w *Workflow) wakeArgo(s *Step, deadline, now time.Time, v *Verdict) {
-	delay := w.world.Settings().ArgoDelay
-	if delay <= wakeMargin || deadline.IsZero() || s.Pod == nil || s.cause == api.CauseNone || s.cause == api.CauseInit || w.needsGrace(s) {
-		return
-	}
-	at := deadline.Add(wakeMargin - delay)
-	v.wakeAt(at, now)
-	// An Argo that has yet to record the step is behind, and a touch would only add to its work.
-	if s.Node != nil && !now.Before(at) && at.After(s.since) && now.Sub(at) < delay/2 && (w.wokenAt.IsZero() || now.Sub(w.wokenAt) >= delay) {
-		v.Wake, w.wokenAt = true, now
-	}
 }
 
 // Refused notes that the API server will not let a step's pod have a deadline.

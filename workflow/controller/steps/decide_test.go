@@ -24,17 +24,15 @@ func onePod(t testing.TB, annotations string, adjust ...func(*rig)) *rig {
 }
 
 func TestPendingPodIsFailedWithItsCause(t *testing.T) {
-	r := onePod(t, "argo-timeouts/pending-timeout: 30s", func(r *rig) { r.settings.ArgoDelay = 10 * second })
+	r := onePod(t, "argo-timeouts/pending-timeout: 30s")
 	r.pod("", unschedulable)
 	r.until(time.Minute)
-	r.expect("wake", 20*second+wakeMargin)
 	r.expect("fail wf", 30*second)
 	status := r.pods["wf"].Status
 	if status.Phase != corev1.PodFailed || status.Message != "PendingTimeout: 30s (template main); unschedulable: no room" || status.ContainerStatuses[1].State.Terminated.FinishedAt.IsZero() {
 		t.Errorf("%+v", status)
 	}
-	r.edit(func(w *api.Workflow) { w.Status.Nodes["wf"].Phase = api.PhaseFailed })
-	r.expect("record", time.Minute)
+	r.expect("record", 30*second)
 	if r.restart(); len(r.reported(ReportExpired)) != 1 || len(r.workflow.Record().Expired) != 1 {
 		t.Errorf("reports %v, record %+v", r.reports, r.workflow.Record())
 	}
@@ -82,7 +80,7 @@ func TestHealthyStepGetsAtMostOneWrite(t *testing.T) {
 	for annotations, want := range map[string]int{
 		"": 0, "argo-timeouts/pending-timeout: 30s, argo-timeouts/stuck.gated: expected, argo-timeouts/stuck.image-pull: 1m": 0, "argo-timeouts/timeout: 1h": 1,
 	} {
-		r := onePod(t, annotations, func(r *rig) { r.settings.ArgoDelay = 10 * second })
+		r := onePod(t, annotations, wakesArgo)
 		r.pod("", unschedulable)
 		r.until(3 * second)
 		r.pod("", r.bound)

@@ -2,7 +2,9 @@ package steps
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -90,10 +92,17 @@ func patched[T any](value *T, patch api.Patch) (result *T) {
 	return result
 }
 
+// touch stamps a write. Like the API server, it keeps no managedFields once they have been cleared.
 func (r *rig) touch(meta *metav1.ObjectMeta, subresource string) {
 	r.version++
+	created := meta.ResourceVersion == ""
 	meta.ResourceVersion = strconv.Itoa(r.version)
-	meta.ManagedFields = []metav1.ManagedFieldsEntry{{Subresource: subresource, Time: new(r.stamp())}}
+	if slices.Equal(meta.ManagedFields, []metav1.ManagedFieldsEntry{{}}) || len(meta.ManagedFields) == 0 && !created {
+		meta.ManagedFields = nil
+		return
+	}
+	others := slices.DeleteFunc(meta.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == "" && entry.Subresource == subresource })
+	meta.ManagedFields = append(others, metav1.ManagedFieldsEntry{Subresource: subresource, Time: new(r.stamp())})
 }
 
 func (r *rig) edit(change func(*api.Workflow)) {
@@ -141,12 +150,12 @@ func (r *rig) pod(name string, changes ...func(*corev1.Pod)) {
 	for _, change := range changes {
 		change(pod)
 	}
-	r.store(pod)
+	r.store(pod, "status")
 }
 
-func (r *rig) store(pod *corev1.Pod) {
+func (r *rig) store(pod *corev1.Pod, subresource ...string) {
 	r.pods[pod.Name] = pod
-	r.touch(&pod.ObjectMeta, "status")
+	r.touch(&pod.ObjectMeta, strings.Join(subresource, "/"))
 	if !r.down {
 		r.decide(r.state.SetPod(NewPod(pod), r.sight(true)))
 	}
@@ -183,7 +192,7 @@ func (r *rig) exits(phase corev1.PodPhase) func(*corev1.Pod) {
 
 func (r *rig) note(what string) { r.writes = append(r.writes, written{r.elapsed(), what}) }
 
-var writeNames = map[WriteKind]string{WriteFail: "fail", WriteTerminate: "terminate", WriteRestate: "restate", WriteHold: "hold", WriteRelease: "release", WriteArm: "arm"}
+var writeNames = map[WriteKind]string{WriteFail: "fail", WriteTerminate: "terminate", WriteRestate: "restate", WriteHold: "hold", WriteRelease: "release", WriteArm: "arm", WriteWake: "wake"}
 
 func (r *rig) decide(ids []string) {
 	for _, id := range ids {
@@ -200,12 +209,9 @@ func (r *rig) decide(ids []string) {
 
 func (r *rig) follow(verdict Verdict) {
 	r.reports = append(r.reports, verdict.Reports...)
-	if verdict.Wake {
-		r.note("wake")
-	}
 	if write := verdict.Write; write != nil {
 		r.note(writeNames[write.Kind] + " " + write.Pod.Name)
-		r.store(patched(r.pods[write.Pod.Name], write.Patch))
+		r.store(patched(r.pods[write.Pod.Name], write.Patch), write.Subresource()...)
 	}
 	if snapshot := r.state.Snapshot(); verdict.Record && snapshot != nil {
 		r.note("record")
@@ -230,7 +236,7 @@ func (r *rig) plan() {
 	r.touch(&r.workflow.ObjectMeta, "")
 	ids := r.state.Set(clone(&r.workflow), false, r.sight(true))
 	r.follow(r.state.Planned(plan))
-	r.decide(ids)
+	r.decide(append(ids, ""))
 }
 
 // until moves the clock on to the given time since the start, firing timers on the way.

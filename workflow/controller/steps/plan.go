@@ -90,7 +90,8 @@ func (w *Workflow) Plan(now time.Time) (*Plan, []string) {
 	return p.plan, pods
 }
 
-// Planned notes that a plan has been written. Give Set the result first.
+// Planned notes that a plan has been written. Give Set the result first, and decide
+// on the root afterwards.
 func (w *Workflow) Planned(plan *Plan) Verdict {
 	var v Verdict
 	for s, expiry := range plan.failed {

@@ -16,9 +16,6 @@ import (
 // PodSelector selects the pods that Argo has not finished with.
 const PodSelector = api.ArgoLabelWorkflow + "," + api.ArgoLabelCompleted + "!=true"
 
-// FieldManager is the name under which pods have to be written.
-const FieldManager = "argo-timeouts"
-
 // Pod is what limits need to know of a pod. It never changes once it is made.
 type Pod struct {
 	// ObjectMeta has only the pod's identity, version and creation time.
@@ -49,6 +46,8 @@ type Pod struct {
 	held, released bool
 	// neverGated says that no scheduling gate has been taken off the pod.
 	neverGated bool
+	// applied says that somebody manages fields of the pod by server-side apply.
+	applied bool
 }
 
 type container struct {
@@ -111,7 +110,10 @@ func NewPod(pod *corev1.Pod) *Pod {
 	}
 	// From Kubernetes 1.33 each change to a pod's spec counts, such as a gate's removal or our deadline.
 	p.neverGated = pod.Generation == 1 || pod.Generation == 2 && slices.ContainsFunc(pod.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == FieldManager && entry.Subresource == ""
+		return entry.Manager == changeManager && entry.Subresource == ""
+	})
+	p.applied = slices.ContainsFunc(pod.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Operation == metav1.ManagedFieldsOperationApply
 	})
 	p.readAnnotations(pod.Annotations)
 	p.containers = make([]container, 0, len(pod.Spec.InitContainers)+len(pod.Spec.Containers))

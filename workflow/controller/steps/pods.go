@@ -32,6 +32,7 @@ func (w *Workflow) SetPod(pod *Pod, sight Sight) []string {
 	if s := w.steps[pod.nodeID]; s != nil && s.Pod != nil && s.Pod.UID == pod.UID && !newer(pod.ResourceVersion, s.Pod.ResourceVersion) {
 		return nil
 	}
+	w.argoNotices(sight)
 	queued := w.queued()
 	s := w.attach(parked)
 	if queued && !w.queued() {
@@ -141,6 +142,7 @@ func (w *Workflow) DeletePod(pod *Pod, now time.Time) []string {
 	if s == nil || s.Pod == nil || s.Pod.UID != pod.UID {
 		return nil
 	}
+	w.argoNotices(Sight{Now: now, Witnessed: true})
 	// Argo makes a Pending pod again, and the step's clocks go on. Any other is over.
 	if s.Pod = nil; pod.terminal() {
 		s.podEnded = pod.Phase

@@ -28,6 +28,8 @@ const (
 	WriteRelease
 	// WriteArm gives the pod a deadline that the kubelet holds it to without us.
 	WriteArm
+	// WriteWake touches the pod, so that Argo looks at it just after its limit.
+	WriteWake
 )
 
 // PodWrite is one patch of a pod. All but WriteHold and WriteArm apply only to the
@@ -45,12 +47,30 @@ type PodWrite struct {
 	Deadline time.Time
 }
 
+// Stops reports whether the write stops its pod.
+func (w *PodWrite) Stops() bool { return w.Kind == WriteFail || w.Kind == WriteTerminate }
+
+// The names under which pods are written. Writes that only mark a pod have their own,
+// so that NewPod does not take one for a change to its spec.
+const (
+	changeManager = "argo-timeouts"
+	markManager   = "argo-timeouts-mark"
+)
+
+// FieldManager is the name under which the patch has to be made.
+func (w *PodWrite) FieldManager() string {
+	if w.Kind == WriteHold || w.Kind == WriteWake {
+		return markManager
+	}
+	return changeManager
+}
+
 // Subresource is where the patch goes.
 func (w *PodWrite) Subresource() []string {
-	if w.Kind == WriteTerminate || w.Kind == WriteHold || w.Kind == WriteArm {
-		return nil
+	if w.Kind == WriteFail || w.Kind == WriteRestate || w.Kind == WriteRelease {
+		return []string{"status"}
 	}
-	return []string{"status"}
+	return nil
 }
 
 const (

@@ -90,11 +90,17 @@ func (s *Step) startedWithoutPod() bool {
 	return s.cause != api.CauseNone || !s.is(api.NodePod) || s.last != nil
 }
 
-// unrecorded reports whether the record should be written for this step's sake.
-// A record is not written just to drop what is no longer needed.
-func (w *Workflow) unrecorded(s *Step) bool {
-	worth := w.worthRecording(s)
-	return worth != clocks{} && worth != s.saved
+// decideRecord says whether the record is to be written. It is not, just to drop
+// what is no longer needed. An expiry waits for an update that Argo is about to
+// make, with which it would conflict.
+func (w *Workflow) decideRecord(s *Step, now time.Time, v *Verdict) {
+	if worth := w.worthRecording(s); worth != (clocks{}) && worth != s.saved {
+		v.Record = true
+	} else if w.unsaved {
+		busyUntil := w.argoBusyUntil(now)
+		v.wakeAt(busyUntil, now)
+		v.Record = busyUntil.IsZero()
+	}
 }
 
 // Snapshot is a record on its way to the workflow.

@@ -57,7 +57,7 @@ func (w *Workflow) reportExpiry(s *Step, expiry *api.Expiry, v *Verdict) {
 	if w.remember(expiry) {
 		report := w.newReport(ReportExpired, s, "")
 		report.Message, report.Reason, report.Cause = expiry.Message, string(expiry.Reason), expiry.Cause
-		v.Reports, v.Record = append(v.Reports, report), true
+		v.Reports = append(v.Reports, report)
 	}
 }
 

@@ -71,7 +71,8 @@ type Workflow struct {
 	// unsaved says that record has expiries which the object lacks.
 	unsaved  bool
 	reported map[string]bool
-	wokenAt  time.Time
+	// argoLooks is when Argo's last or next look at the workflow is due, as far as we can tell.
+	argoLooks time.Time
 
 	takeoverChecked bool
 }
@@ -121,8 +122,12 @@ func (w *Workflow) Unsaved() bool { return w.unsaved }
 // Size counts the steps.
 func (w *Workflow) Size() int { return len(w.steps) }
 
-// Close ends the run: the workflow has finished or is gone.
-func (w *Workflow) Close() { w.closed = true }
+// Close ends the run, as the workflow has finished or is gone, and returns the IDs
+// of the steps to decide on again.
+func (w *Workflow) Close() []string {
+	w.closed = true
+	return []string{w.root.ID}
+}
 
 // Set takes in a version of the workflow, whose status must be unpacked, and
 // returns the IDs of the steps to decide on again. compressed says that it was not.
@@ -130,6 +135,9 @@ func (w *Workflow) Set(object *api.Workflow, compressed bool, sight Sight) []str
 	before := w.object
 	if before != nil && !newer(object.ResourceVersion, before.ResourceVersion) {
 		return nil
+	}
+	if before != nil {
+		w.argoNotices(sight)
 	}
 	if before != nil && before.Status.StartedAt != "" && before.Status.StartedAt != object.Status.StartedAt {
 		// argo retry has started another run.
