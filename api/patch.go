@@ -26,7 +26,7 @@ var (
 // To extends the pointer by the given keys or indexes.
 func (p Pointer) To(keys ...string) Pointer {
 	for _, key := range keys {
-		p += Pointer("/" + pointerEscaper.Replace(key))
+		p += "/" + Pointer(pointerEscaper.Replace(key))
 	}
 	return p
 }

@@ -19,7 +19,7 @@ import (
 const blank = "{{=''}}"
 
 // editTemplate rewrites the template at path, and the inline templates in it.
-func (r *Resolved) editTemplate(path api.Pointer, found Found, labels, annotations map[string]string) api.Patch {
+func (r rewriter) editTemplate(path api.Pointer, found Found, labels, annotations map[string]string) api.Patch {
 	if annotations == nil {
 		annotations = map[string]string{}
 	}
@@ -133,12 +133,13 @@ func editMetadata(path api.Pointer, metadata *api.Metadata, labels, annotations 
 	if len(labels)+len(annotations) == 0 {
 		return nil
 	}
-	var patch api.Patch
 	if metadata == nil {
-		patch, metadata = api.Patch{api.Set(path, api.Present{})}, &api.Metadata{}
+		return api.Patch{api.Set(path, struct {
+			Labels      map[string]string `json:"labels,omitempty"`
+			Annotations map[string]string `json:"annotations,omitempty"`
+		}{labels, annotations})}
 	}
-	patch = append(patch, editMap(path.To("labels"), metadata.Labels, labels)...)
-	return append(patch, editMap(path.To("annotations"), metadata.Annotations, annotations)...)
+	return append(editMap(path.To("labels"), metadata.Labels, labels), editMap(path.To("annotations"), metadata.Annotations, annotations)...)
 }
 
 func editMap[T ~string](path api.Pointer, present map[string]T, want map[string]string) api.Patch {

@@ -7,12 +7,12 @@ import (
 )
 
 // webhookLabels is what a pod template needs for the webhook to be asked about its pods.
-func (r *Resolved) webhookLabels(found Found) map[string]string {
+func (r rewriter) webhookLabels(found Found) map[string]string {
 	labels := map[string]string{}
 	if setting, ok := r.setting(found, api.MinReady.Rule()); ok && found.IsDaemon() && setting.effective() {
 		labels[api.LabelHoldReady] = "true"
 	}
-	if found.HasOutputFiles() && (slices.ContainsFunc(r.Limits(found), stopsRunningPods) || r.hasOuterLimit()) {
+	if found.HasOutputFiles() && (slices.ContainsFunc(r.Limits(found), stopsRunningPods) || r.outerLimit) {
 		labels[api.LabelSaveOutputs] = "true"
 	}
 	return labels
@@ -29,16 +29,12 @@ func stopsRunningPods(s Setting) bool {
 
 // hasOuterLimit reports whether the workflow, or any DAG or steps template of it,
 // has a limit that stops the pods inside.
-func (r *Resolved) hasOuterLimit() bool {
-	if r.outerLimit == nil {
-		limited := slices.ContainsFunc(r.WorkflowLimits(), stopsRunningPods)
-		reachable, _ := r.Reachable()
-		for _, outer := range reachable {
-			withInline(outer, func(found Found) {
-				limited = limited || (found.DAG != nil || found.Steps != nil) && slices.ContainsFunc(r.Limits(found), stopsRunningPods)
-			})
-		}
-		r.outerLimit = &limited
+func (r *Resolved) hasOuterLimit(reachable []Found) bool {
+	limited := slices.ContainsFunc(r.WorkflowLimits(), stopsRunningPods)
+	for _, outer := range reachable {
+		withInline(outer, func(found Found) {
+			limited = limited || (found.DAG != nil || found.Steps != nil) && slices.ContainsFunc(r.Limits(found), stopsRunningPods)
+		})
 	}
-	return *r.outerLimit
+	return limited
 }

@@ -77,8 +77,6 @@ type Resolved struct {
 
 	local   map[string]*api.Template
 	holders map[Scope]*holder
-	// outerLimit is the answer of hasOuterLimit, once it has been asked.
-	outerLimit *bool
 }
 
 type layer struct {

@@ -45,7 +45,7 @@ func (r *Resolved) Rewrite() Takeover {
 	reachable, unreadable := r.Reachable()
 	takeover := r.survey(reachable, unreadable)
 	if takeover.Obstacle == "" && len(takeover.Problems) == 0 {
-		takeover.Patch = append(cleaning, r.patch(reachable)...)
+		takeover.Patch = rewriter{r, r.hasOuterLimit(reachable)}.patch(cleaning, reachable)
 	}
 	return takeover
 }
@@ -81,7 +81,8 @@ func Render(path api.Pointer, workflow *api.Workflow) Takeover {
 	if problems, _ := r.check(nil); len(problems) > 0 {
 		return Takeover{Problems: problems}
 	}
-	return Takeover{Patch: append(cleaning, r.editSpec(path, &r.workflow.Spec, false)...)}
+	reachable, _ := r.Reachable()
+	return Takeover{Patch: append(cleaning, rewriter{r, r.hasOuterLimit(reachable)}.editSpec(path, &r.workflow.Spec, false)...)}
 }
 
 func (r *Resolved) hasFields(reachable []Found) bool {
@@ -99,10 +100,18 @@ func (r *Resolved) hasFields(reachable []Found) bool {
 	return fields
 }
 
-func (r *Resolved) patch(reachable []Found) api.Patch {
+// rewriter makes the patch of a rewrite.
+type rewriter struct {
+	*Resolved
+	// outerLimit says that some limit around the pods can stop them.
+	outerLimit bool
+}
+
+// patch appends the whole rewrite to the given operations.
+func (r rewriter) patch(patch api.Patch, reachable []Found) api.Patch {
 	const storedSpec = "/status/storedWorkflowTemplateSpec"
 	referenced := r.workflow.Spec.WorkflowTemplateRef != nil
-	patch := r.editSpec("/spec", &r.workflow.Spec, !referenced)
+	patch = append(patch, r.editSpec("/spec", &r.workflow.Spec, !referenced)...)
 	patch = append(patch, r.keepOwnWorkflowLimits()...)
 
 	var status api.Patch
@@ -116,11 +125,14 @@ func (r *Resolved) patch(reachable []Found) api.Patch {
 			}
 		}
 	}
-	status = append(status, r.editReferenced(reachable)...)
-	if len(status) > 0 && reflect.ValueOf(r.workflow.Status).IsZero() {
+	copies := r.editReferenced(reachable)
+	if len(status)+len(copies) > 0 && reflect.ValueOf(r.workflow.Status).IsZero() {
 		patch = append(patch, api.Set("/status", api.Present{}))
 	}
-	return append(patch, status...)
+	if len(copies) > 0 && r.workflow.Status.StoredTemplates == nil {
+		status = append(status, api.Set(storedTemplates, api.Present{}))
+	}
+	return slices.Concat(patch, status, copies)
 }
 
 func missing(from, in map[string]string) map[string]string {
@@ -151,7 +163,7 @@ func (r *Resolved) storeBase(path api.Pointer) api.Patch {
 
 // editSpec rewrites the spec at path. With adopt it also takes in the fields of
 // Argo's workflowDefaults.
-func (r *Resolved) editSpec(path api.Pointer, spec *api.WorkflowSpec, adopt bool) api.Patch {
+func (r rewriter) editSpec(path api.Pointer, spec *api.WorkflowSpec, adopt bool) api.Patch {
 	var patch api.Patch
 	for i := range spec.Templates {
 		found := Found{Template: &spec.Templates[i], Label: spec.Templates[i].Name}
@@ -196,7 +208,7 @@ func (r *Resolved) editDefaults(path api.Pointer, defaults *api.Template, adopt 
 
 // adoptTemplates copies into a spec the templates of Argo's workflowDefaults
 // that have to be rewritten. Argo merges templates by name, so the copy wins.
-func (r *Resolved) adoptTemplates(path api.Pointer, spec *api.WorkflowSpec) api.Patch {
+func (r rewriter) adoptTemplates(path api.Pointer, spec *api.WorkflowSpec) api.Patch {
 	var patch api.Patch
 	count := len(spec.Templates)
 	defaults := r.argoDefaults()
@@ -220,33 +232,32 @@ func (r *Resolved) adoptTemplates(path api.Pointer, spec *api.WorkflowSpec) api.
 	return patch
 }
 
+const storedTemplates api.Pointer = "/status/storedTemplates"
+
 // editReferenced stores a rewritten copy of each referenced template that needs one.
-func (r *Resolved) editReferenced(reachable []Found) api.Patch {
-	const stored api.Pointer = "/status/storedTemplates"
+func (r rewriter) editReferenced(reachable []Found) api.Patch {
 	var patch api.Patch
 	for _, found := range reachable {
 		if found.Scope.Name == "" {
 			continue
 		}
 		key := found.Scope.storedKey(found.Label)
+		path := storedTemplates.To(key)
 		if r.workflow.Status.StoredTemplates[key] != nil {
-			patch = append(patch, r.editTemplate(stored.To(key), found, nil, nil)...)
+			patch = append(patch, r.editTemplate(path, found, nil, nil)...)
 			continue
 		}
 		h := r.holder(found.Scope)
-		edits := r.editTemplate(stored.To(key), found, nil, nil)
+		edits := r.editTemplate(path, found, nil, nil)
 		if len(edits) == 0 && (!hasLimitKeys(found.Metadata) || !hasLimitKeys(h.Spec.PodMetadata)) {
 			continue
 		}
 		// Argo's own copy would have its holder's podMetadata.
 		if pod := h.Spec.PodMetadata; pod != nil {
-			edits = r.editTemplate(stored.To(key), found, withoutLimits(pod.Labels), withoutLimits(pod.Annotations))
+			edits = r.editTemplate(path, found, withoutLimits(pod.Labels), withoutLimits(pod.Annotations))
 		}
-		patch = append(patch, api.Operation{Op: "add", Path: stored.To(key), Value: h.RawTemplates[h.index[found.Label]]})
+		patch = append(patch, api.Operation{Op: "add", Path: path, Value: h.RawTemplates[h.index[found.Label]]})
 		patch = append(patch, edits...)
-	}
-	if len(patch) > 0 && r.workflow.Status.StoredTemplates == nil {
-		patch = append(api.Patch{api.Set(stored, api.Present{})}, patch...)
 	}
 	return patch
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/time/rate"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 
@@ -21,7 +23,8 @@ import (
 )
 
 // webhook times the webhook as the API server calls it, 50 times a second, for workflows
-// whose templates all have a limit and stand in five WorkflowTemplates.
+// whose templates all have a limit and stand in five WorkflowTemplates. It also times their
+// creation, which includes the API server's work on our patch.
 func webhook(ctx context.Context) error {
 	return withRig(ctx, "defaults", "ours", func(ctx context.Context, r *rig) error {
 		registration, err := r.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, "argo-timeouts-argo", metav1.GetOptions{})
@@ -33,46 +36,69 @@ func webhook(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		fmt.Println("| Templates | The webhook, p50 / p99 / max | Creating the workflow, p50: with limits | without |")
+		fmt.Println("|---|---|---|---|")
 		for _, size := range []int{10, 100, 1000} {
-			review, err := r.review(ctx, size)
-			if err != nil {
+			limited, err := r.referring(ctx, fmt.Sprint("limited", size), size, "timeout: 5m,")
+			plain, plainErr := r.referring(ctx, fmt.Sprint("plain", size), size, "")
+			review, reviewErr := json.Marshal(admissionv1.AdmissionReview{Request: &admissionv1.AdmissionRequest{
+				Namespace: namespace, Resource: metav1.GroupVersionResource(sandbox.Workflows), Object: runtime.RawExtension{Object: limited},
+			}})
+			if err := errors.Join(err, plainErr, reviewErr); err != nil {
 				return err
 			}
-			var times sample
-			pace := rate.NewLimiter(50, 1)
-			for i := 0; i < 50000/max(size, 100) && pace.Wait(ctx) == nil; i++ {
-				start := time.Now()
-				if err := call(ctx, client, *target.URL, review); err != nil {
-					return err
-				}
-				times.values = append(times.values, time.Since(start))
+			count := 100000 / max(size, 100)
+			if size == 100 {
+				go r.profileCPU(ctx, "webhook", 0, time.Duration(count)*time.Second/50)
 			}
-			slices.Sort(times.values)
-			fmt.Printf("%d referenced templates, %d calls: %s (p50 / p99 / max).\n", size, len(times.values), times)
+			calls, err := repeat(ctx, count, func() error { return call(ctx, client, *target.URL, review) })
+			with, withErr := repeat(ctx, count/10, func() error { return r.dryRun(ctx, limited) })
+			without, withoutErr := repeat(ctx, count/10, func() error { return r.dryRun(ctx, plain) })
+			if err := errors.Join(err, withErr, withoutErr); err != nil {
+				return err
+			}
+			fmt.Printf("| %d | %s | %s | %s |\n", size, calls, seconds(with.quantile(0.5)), seconds(without.quantile(0.5)))
 		}
 		return nil
 	})
 }
 
-func (r *rig) review(ctx context.Context, size int) ([]byte, error) {
+// repeat times something, up to 50 times a second.
+func repeat(ctx context.Context, count int, do func() error) (times sample, err error) {
+	pace := rate.NewLimiter(50, 1)
+	for range count {
+		if err := pace.Wait(ctx); err != nil {
+			return times, err
+		}
+		start := time.Now()
+		if err := do(); err != nil {
+			return times, err
+		}
+		times.values = append(times.values, time.Since(start))
+	}
+	slices.Sort(times.values)
+	return times, nil
+}
+
+func (r *rig) dryRun(ctx context.Context, workflow *unstructured.Unstructured) error {
+	_, err := r.Dynamic.Resource(sandbox.Workflows).Namespace(namespace).Create(ctx, workflow, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	return err
+}
+
+// referring makes WorkflowTemplates whose templates have the given fields, and gives a workflow that calls them all.
+func (r *rig) referring(ctx context.Context, name string, size int, fields string) (*unstructured.Unstructured, error) {
 	const holders = 5
 	var templates, tasks strings.Builder
 	for i := range size {
 		if i < size/holders {
-			fmt.Fprintf(&templates, "{name: t%d, timeout: 5m, container: {image: busybox, command: [sh, -c], args: ['echo step %d']}},", i, i)
+			fmt.Fprintf(&templates, "{name: t%d, %s container: {image: busybox, command: [sh, -c], args: ['echo step %d']}},", i, fields, i)
 		}
-		fmt.Fprintf(&tasks, "{name: t%d, templateRef: {name: lib%d-%d, template: t%d}},", i, size, i%holders, i/holders)
+		fmt.Fprintf(&tasks, "{name: t%d, templateRef: {name: %s-%d, template: t%d}},", i, name, i%holders, i/holders)
 	}
-	if err := r.create(ctx, sandbox.WorkflowTemplates, "WorkflowTemplate", fmt.Sprint("lib", size), "spec: {templates: ["+templates.String()+"]}", holders, 100); err != nil {
+	if err := r.create(ctx, sandbox.WorkflowTemplates, "WorkflowTemplate", name, "spec: {templates: ["+templates.String()+"]}", holders, 100); err != nil {
 		return nil, err
 	}
-	object, err := parse("Workflow", "spec: {entrypoint: main, templates: [{name: main, dag: {tasks: ["+tasks.String()+"]}}]}")
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(admissionv1.AdmissionReview{Request: &admissionv1.AdmissionRequest{
-		Namespace: namespace, Resource: metav1.GroupVersionResource(sandbox.Workflows), Object: runtime.RawExtension{Object: object},
-	}})
+	return parse("Workflow", "metadata: {name: "+name+"}\nspec: {entrypoint: main, templates: [{name: main, dag: {tasks: ["+tasks.String()+"]}}]}")
 }
 
 func call(ctx context.Context, client *http.Client, url string, review []byte) error {
