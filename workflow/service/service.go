@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -39,6 +40,9 @@ func (everyReplica) NeedLeaderElection() bool { return false }
 
 // Run runs until ctx ends, or until leadership is lost, which is an error.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
+	if os.Getenv("GOGC") == "" {
+		paceCollector()
+	}
 	enforcer, err := controller.New(config, options.Controller)
 	if err != nil {
 		return err

@@ -47,6 +47,14 @@ type sample struct {
 	early  int
 }
 
+// earliness is the count of early ones, and the worst of them.
+func (s sample) earliness() string {
+	if s.early == 0 {
+		return "0"
+	}
+	return fmt.Sprintf("%d, by up to %s", s.early, seconds(-s.values[0]))
+}
+
 // lateness measures from a limit, counted from when the watcher saw each pod, to an
 // event. The watcher sees a little late, so early is judged from when the API
 // server was asked for the pod.

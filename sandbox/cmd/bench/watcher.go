@@ -87,6 +87,9 @@ type step struct {
 	ended time.Time
 }
 
+// over reports whether the pod has been stopped and its workflow has ended.
+func (s step) over() bool { return !s.stopped.IsZero() && !s.ended.IsZero() }
+
 // steps lists the steps of the workflows whose names start with prefix.
 func (w *watcher) steps(prefix string) (steps []step) {
 	w.mu.Lock()

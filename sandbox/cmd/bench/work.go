@@ -37,7 +37,7 @@ func (r *rig) expire(ctx context.Context, count int, perSecond rate.Limit, limit
 		return nil, err
 	}
 	end := time.Now().Add(limit + *window)
-	return r.until(ctx, "stuck", count, func(s step) bool { return !s.stopped.IsZero() && !s.ended.IsZero() || time.Now().After(end) })
+	return r.until(ctx, "stuck", count, func(s step) bool { return s.over() || time.Now().After(end) })
 }
 
 // pending prints one row, and gives the p99 of the pods' stops.
@@ -52,8 +52,8 @@ func pending(ctx context.Context, count int, setting, side string) (p99 time.Dur
 		requests, auditErr := r.settledRequests(ctx, start)
 		argo, ours, usageErr := r.usages()
 		a, b := lateness(steps, *limit, requests.created, stoppedAt), lateness(steps, *limit, requests.created, endedAt)
-		fmt.Printf("| %d | %s | %s | %s | %d | %s | %d | %.1f + %.1f s | %.0f + %.0f MiB | %d + %d |\n", count, setting, side,
-			a, a.early, b, b.early, argo.cpu.Seconds(), ours.cpu.Seconds(), argo.peakMiB, ours.peakMiB, requests.argoWrites, requests.ourWrites)
+		fmt.Printf("| %d | %s | %s | %s | %s | %s | %s | %.1f + %.1f s | %.0f + %.0f MiB | %d + %d |\n", count, setting, side,
+			a, a.earliness(), b, b.earliness(), argo.cpu.Seconds(), ours.cpu.Seconds(), argo.peakMiB, ours.peakMiB, requests.argoWrites, requests.ourWrites)
 		p99 = a.quantile(0.99)
 		return errors.Join(usageErr, auditErr)
 	})
@@ -73,9 +73,8 @@ func oneFanOut(ctx context.Context) error {
 		if err := errors.Join(r.CreateNamespace(ctx, "other"), r.submit(ctx, "other", other, bystanders, 2)); err != nil {
 			return err
 		}
-		done := func(s step) bool { return !s.stopped.IsZero() && !s.ended.IsZero() }
-		steps, err := r.until(ctx, "wide", *fanOut, done)
-		others, otherErr := r.until(ctx, "other", bystanders, done)
+		steps, err := r.until(ctx, "wide", *fanOut, step.over)
+		others, otherErr := r.until(ctx, "other", bystanders, step.over)
 		if err := errors.Join(err, otherErr); err != nil {
 			return err
 		}

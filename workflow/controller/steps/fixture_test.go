@@ -101,7 +101,9 @@ func (r *rig) touch(meta *metav1.ObjectMeta, subresource string) {
 		meta.ManagedFields = nil
 		return
 	}
-	others := slices.DeleteFunc(meta.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == "" && entry.Subresource == subresource })
+	others := slices.DeleteFunc(meta.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == "" && entry.Subresource == subresource
+	})
 	meta.ManagedFields = append(others, metav1.ManagedFieldsEntry{Subresource: subresource, Time: new(r.stamp())})
 }
 

@@ -128,7 +128,7 @@ func (w *Workflow) bind(s *Step, setting *templates.Setting) (timeouts.Limit, bo
 func (w *Workflow) substitute(s *Step, setting *templates.Setting) (string, bool) {
 	r := s.limits.under
 	if s.Pod != nil && !r.InPodMetadata(setting.Rule) {
-		if text, ok := s.Pod.limits[setting.Rule.Name]; ok {
+		if text, ok := s.Pod.limit(setting.Rule); ok {
 			return text, true
 		}
 	}
@@ -223,13 +223,13 @@ func (w *Workflow) templateOfPod(s *Step) *resolvedTemplate {
 	// a field that we cannot see, so our config does not fill it in.
 	t := &resolvedTemplate{Found: templates.Found{Label: name}}
 	for _, rule := range api.Rules() {
-		if text, ok := s.Pod.limits[rule.Name]; ok && !rule.OnWorkflow && !r.InPodMetadata(rule) {
+		if text, ok := s.Pod.limit(rule); ok && !rule.OnWorkflow && !r.InPodMetadata(rule) {
 			t.settings = append(t.settings, templates.Setting{Rule: rule, Text: text, Source: "pod annotation"})
 		}
 	}
 	if len(t.settings) > 0 {
 		for _, setting := range r.Limits(templates.Found{Template: &api.Template{Container: &api.Container{}}, Label: name}) {
-			if _, own := s.Pod.limits[setting.Rule.Name]; !own && setting.Text == api.Expected {
+			if _, own := s.Pod.limit(setting.Rule); !own && setting.Text == api.Expected {
 				t.settings = append(t.settings, setting)
 			}
 		}

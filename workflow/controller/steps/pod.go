@@ -31,7 +31,7 @@ type Pod struct {
 	cause            api.Cause
 	detail           string
 	containers       []container
-	limits           map[api.Name]string
+	limits           []annotatedLimit
 	expiry           *api.Expiry
 
 	activeDeadline int64
@@ -48,6 +48,12 @@ type Pod struct {
 	neverGated bool
 	// applied says that somebody manages fields of the pod by server-side apply.
 	applied bool
+}
+
+// annotatedLimit is a limit's annotation. A map of them would be a quarter of a Pod's size.
+type annotatedLimit struct {
+	rule *api.Rule
+	text string
 }
 
 type container struct {
@@ -142,10 +148,7 @@ func NewPod(pod *corev1.Pod) *Pod {
 func (p *Pod) readAnnotations(annotations map[string]string) {
 	for key, value := range annotations {
 		if name, ok := strings.CutPrefix(key, api.Prefix); ok && api.Name(name).Rule() != nil {
-			if p.limits == nil {
-				p.limits = map[api.Name]string{}
-			}
-			p.limits[api.Name(name)] = value
+			p.limits = append(p.limits, annotatedLimit{api.Name(name).Rule(), value})
 		}
 	}
 	if text, ok := annotations[api.KeyExpired]; ok {
@@ -154,6 +157,15 @@ func (p *Pod) readAnnotations(annotations map[string]string) {
 			p.expiry = plausible(m.Expiry)
 		}
 	}
+}
+
+func (p *Pod) limit(rule *api.Rule) (string, bool) {
+	for _, limit := range p.limits {
+		if limit.rule.Name == rule.Name {
+			return limit.text, true
+		}
+	}
+	return "", false
 }
 
 // plausible vets an expiry read back from an object that its owner can edit.
