@@ -98,8 +98,11 @@ func (s *Server) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// In a cluster the API server speaks only HTTP/1 to webhooks, and a large patch is sooner sent that way.
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
 	server := &http.Server{
-		Handler: s.authenticate(handler{s.enforcer}), ReadTimeout: 10 * time.Second, IdleTimeout: 90 * time.Second,
+		Handler: s.authenticate(handler{s.enforcer}), ReadTimeout: 10 * time.Second, IdleTimeout: 90 * time.Second, Protocols: &protocols,
 		ErrorLog: log.New(logrus.StandardLogger().WriterLevel(logrus.DebugLevel), "", 0),
 		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 			if creds := cmp.Or(s.serving.Load(), s.latest.Load()); creds != nil {

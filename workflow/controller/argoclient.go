@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -20,13 +21,15 @@ import (
 // argoClient reaches Argo's resources as JSON, which it decodes straight into the slim types.
 type argoClient struct{ rest.Interface }
 
+var argoAPI = schema.GroupVersion{Group: "argoproj.io", Version: "v1alpha1"}
+
 const (
 	acceptJSON     = runtime.ContentTypeJSON
 	acceptMetadata = runtime.ContentTypeJSON + ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 )
 
 func (a argoClient) request(verb, resource, namespace, accept string) *rest.Request {
-	return a.Verb(verb).AbsPath("/apis/argoproj.io/v1alpha1").NamespaceIfScoped(namespace, namespace != "").Resource(resource).SetHeader("Accept", accept)
+	return a.Verb(verb).AbsPath("/apis", argoAPI.Group, argoAPI.Version).NamespaceIfScoped(namespace, namespace != "").Resource(resource).SetHeader("Accept", accept)
 }
 
 // body is a reply's body. Unlike Result.Raw, it gives the server's own error.
@@ -37,8 +40,8 @@ func body(result rest.Result) ([]byte, error) {
 	return result.Raw()
 }
 
-func (a argoClient) get(ctx context.Context, resource, namespace, name, accept string) ([]byte, error) {
-	return body(a.request("GET", resource, namespace, accept).Name(name).Do(ctx))
+func (a argoClient) get(ctx context.Context, resource, namespace, name string) ([]byte, error) {
+	return body(a.request("GET", resource, namespace, acceptJSON).Name(name).Do(ctx))
 }
 
 func (a argoClient) patch(ctx context.Context, resource, namespace, name, accept string, kind types.PatchType, patch []byte) ([]byte, error) {

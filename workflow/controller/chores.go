@@ -123,7 +123,7 @@ func newEvent(t *tracked, report *steps.Report, serverNow time.Time) *corev1.Eve
 	sum := sha256.Sum256([]byte(string(t.uid) + report.Key))
 	event := &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{Name: fmt.Sprintf("%s.%x", strings.TrimRight(t.name[:min(len(t.name), 200)], ".-"), sum[:8])},
-		InvolvedObject: corev1.ObjectReference{APIVersion: "argoproj.io/v1alpha1", Kind: "Workflow", Namespace: t.namespace, Name: t.name, UID: t.uid},
+		InvolvedObject: corev1.ObjectReference{APIVersion: argoAPI.String(), Kind: "Workflow", Namespace: t.namespace, Name: t.name, UID: t.uid},
 		Type:           corev1.EventTypeWarning,
 		Reason:         report.Reason,
 		Message:        report.Message,

@@ -86,27 +86,25 @@ func New(config *rest.Config, options Options) (*Controller, error) {
 		options: options, clock: &serverclock.Clock{}, workflows: map[types.UID]*tracked{}, pods: map[string]cache.Indexer{},
 		stops: newQueue(), wakes: newQueue(), chores: newQueue(), unpacking: newQueue(),
 	}
-	connect := func(share float32) (kubernetes.Interface, error) {
+	limited := func(share float32) *rest.Config {
 		config := rest.CopyConfig(config)
 		config.Wrap(c.clock.Wrap)
 		config.ContentType = runtime.ContentTypeProtobuf
 		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(options.QPS*share, max(1, int(float32(options.Burst)*share)))
-		return kubernetes.NewForConfig(config)
+		return config
 	}
 	var err error
-	if c.urgent, err = connect(1); err != nil {
+	if c.urgent, err = kubernetes.NewForConfig(limited(1)); err != nil {
 		return nil, err
 	}
-	if c.client, err = connect(0.5); err != nil {
+	if c.client, err = kubernetes.NewForConfig(limited(0.5)); err != nil {
 		return nil, err
 	}
 	// However many workflows are submitted, they take nothing from the stops.
-	submissions, err := connect(1)
-	if err != nil {
+	if c.library, err = newLibrary(limited(1), options.ClusterTemplates); err != nil {
 		return nil, err
 	}
 	c.metrics = newMetrics(c)
-	c.library = &library{argo: argoClient{submissions.CoreV1().RESTClient()}, clusterTemplates: options.ClusterTemplates, stores: map[string]cache.Store{}}
 	c.settings = &settingsKeeper{controller: c}
 	return c, c.settings.loadFile()
 }

@@ -3,22 +3,29 @@ package controller
 import (
 	"context"
 	"errors"
+	"iter"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/argo-timeouts/argo-timeouts/api"
-	"github.com/argo-timeouts/argo-timeouts/workflow/templates"
 )
 
-type storedObject = object[api.Stored]
+type (
+	storedObject = object[api.Stored]
+	templateRef  = api.WorkflowTemplateRef
+)
 
-// library finds WorkflowTemplates and ClusterWorkflowTemplates in the informers' caches.
+// library finds WorkflowTemplates and ClusterWorkflowTemplates in the informers' caches,
+// or asks the API server for them.
 type library struct {
 	argo             argoClient
+	metadata         metadata.Interface
 	clusterTemplates bool
 
 	mu sync.RWMutex
@@ -32,6 +39,16 @@ var (
 	errNotFound  = errors.New("not found")
 	errNoCluster = errors.New("the controller runs with --cluster-templates=false")
 )
+
+func newLibrary(config *rest.Config, clusterTemplates bool) (*library, error) {
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	l := &library{argo: argoClient{client.CoreV1().RESTClient()}, clusterTemplates: clusterTemplates, stores: map[string]cache.Store{}}
+	l.metadata, err = metadata.NewForConfig(config)
+	return l, err
+}
 
 func (l *library) start(ctx context.Context, argo argoClient, namespaces []string) (checkers []cache.DoneChecker) {
 	l.mu.Lock()
@@ -50,7 +67,7 @@ func (l *library) start(ctx context.Context, argo argoClient, namespaces []strin
 }
 
 // Find answers from memory.
-func (l *library) Find(namespace string, ref api.WorkflowTemplateRef) (*api.Stored, error) {
+func (l *library) Find(namespace string, ref templateRef) (*api.Stored, error) {
 	l.mu.RLock()
 	store, key := l.stores[namespace], namespace+"/"+ref.Name
 	if ref.ClusterScope {
@@ -69,14 +86,21 @@ func (l *library) Find(namespace string, ref api.WorkflowTemplateRef) (*api.Stor
 	return as[*storedObject](item).value, as[*storedObject](item).err
 }
 
-func (l *library) fetch(ctx context.Context, namespace string, ref api.WorkflowTemplateRef, accept string) (*api.Stored, error) {
-	resource := "workflowtemplates"
-	if ref.ClusterScope {
-		if resource, namespace = "clusterworkflowtemplates", ""; !l.clusterTemplates {
-			return nil, errNoCluster
-		}
+// place is where a reference from the given namespace points. It is false if that may not be read.
+func (l *library) place(namespace string, clusterScope bool) (resource, in string, ok bool) {
+	if clusterScope {
+		return "clusterworkflowtemplates", metav1.NamespaceNone, l.clusterTemplates
 	}
-	data, err := l.argo.get(ctx, resource, namespace, ref.Name, accept)
+	return "workflowtemplates", namespace, true
+}
+
+// fetch asks the API server.
+func (l *library) fetch(ctx context.Context, namespace string, ref templateRef) (*api.Stored, error) {
+	resource, namespace, ok := l.place(namespace, ref.ClusterScope)
+	if !ok {
+		return nil, errNoCluster
+	}
+	data, err := l.argo.get(ctx, resource, namespace, ref.Name)
 	if apierrors.IsNotFound(err) {
 		return nil, errNotFound
 	} else if err != nil {
@@ -86,54 +110,49 @@ func (l *library) fetch(ctx context.Context, namespace string, ref api.WorkflowT
 	return stored.value, stored.err
 }
 
-type libraryFunc func(namespace string, ref api.WorkflowTemplateRef) (*api.Stored, error)
+// maxGets is the most templates that are asked for one by one. A list is one request, but
+// holds the whole namespace, and the API server may take 100 ms to be sure that it is current.
+const maxGets = 16
 
-func (f libraryFunc) Find(namespace string, ref api.WorkflowTemplateRef) (*api.Stored, error) {
-	return f(namespace, ref)
-}
-
-// Rewrite takes over the limits of a Workflow that is being created.
-//
-// A template that was edited an instant ago may not have reached the cache, and
-// Argo would run our copy of the old one. So an outcome that rests on templates
-// stands only once their versions have been confirmed.
-func (c *Controller) Rewrite(ctx context.Context, workflow *api.Workflow) templates.Takeover {
-	if c.podsIn(workflow.Namespace) == nil {
-		// An upgrade that adds a namespace sends its workflows to the old replicas too.
-		return templates.Takeover{}
+// versions asks the API server for the resourceVersions of templates. It leaves out any
+// that is missing or cannot be read.
+func (l *library) versions(ctx context.Context, namespace string, refs iter.Seq[templateRef]) map[templateRef]string {
+	namesByScope := map[bool][]string{}
+	for ref := range refs {
+		namesByScope[ref.ClusterScope] = append(namesByScope[ref.ClusterScope], ref.Name)
 	}
-	settings := c.Settings()
-	rewrite := func(find libraryFunc) templates.Takeover {
-		env := templates.Env{Library: find, Argo: settings.Argo, Configs: []*api.Config{settings.History.Current()}}
-		return templates.Resolve(workflow, env).Rewrite()
-	}
-	used := map[api.WorkflowTemplateRef]*api.Stored{}
-	takeover := rewrite(func(namespace string, ref api.WorkflowTemplateRef) (*api.Stored, error) {
-		stored, err := c.library.Find(namespace, ref)
-		used[ref] = stored
-		return stored, err
-	})
-	if len(takeover.Patch)+len(takeover.Problems) == 0 && takeover.Obstacle != templates.ObstacleReference {
-		return takeover
-	}
-	var group errgroup.Group
-	group.SetLimit(stopWorkers)
-	for ref, cached := range used {
-		group.Go(func() error {
-			live, err := c.library.fetch(ctx, workflow.Namespace, ref, acceptMetadata)
-			if err == nil && (cached == nil || cached.ResourceVersion != live.ResourceVersion) {
-				return errors.New("stale")
+	var mu sync.Mutex
+	var requests sync.WaitGroup
+	versions := map[templateRef]string{}
+	for clusterScope, names := range namesByScope {
+		resource, namespace, ok := l.place(namespace, clusterScope)
+		if !ok {
+			continue
+		}
+		client := l.metadata.Resource(argoAPI.WithResource(resource)).Namespace(namespace)
+		note := func(objects ...metav1.PartialObjectMetadata) {
+			mu.Lock()
+			defer mu.Unlock()
+			for i := range objects {
+				versions[templateRef{Name: objects[i].Name, ClusterScope: clusterScope}] = objects[i].ResourceVersion
 			}
-			if cached == nil {
-				return nil
-			}
-			return err
-		})
+		}
+		if len(names) > maxGets {
+			requests.Go(func() {
+				if list, err := client.List(ctx, metav1.ListOptions{}); err == nil {
+					note(list.Items...)
+				}
+			})
+			continue
+		}
+		for _, name := range names {
+			requests.Go(func() {
+				if object, err := client.Get(ctx, name, metav1.GetOptions{}); err == nil {
+					note(*object)
+				}
+			})
+		}
 	}
-	if group.Wait() == nil {
-		return takeover
-	}
-	return rewrite(func(namespace string, ref api.WorkflowTemplateRef) (*api.Stored, error) {
-		return c.library.fetch(ctx, namespace, ref, acceptJSON)
-	})
+	requests.Wait()
+	return versions
 }

@@ -45,7 +45,7 @@ func (c *Controller) plan(ctx context.Context, t *tracked) error {
 	case apierrors.IsNotFound(err):
 		return nil
 	case stale(err):
-		if live, getErr := argo.get(ctx, "workflows", t.namespace, t.name, acceptJSON); getErr == nil {
+		if live, getErr := argo.get(ctx, "workflows", t.namespace, t.name); getErr == nil {
 			c.reload(t, live)
 		}
 		return err
@@ -109,7 +109,7 @@ func planPatch(ctx context.Context, argo argoClient, t *tracked, plan *steps.Pla
 		}
 		return json.Marshal(patch)
 	}
-	data, err := argo.get(ctx, "workflows", t.namespace, t.name, acceptJSON)
+	data, err := argo.get(ctx, "workflows", t.namespace, t.name)
 	if err != nil {
 		return nil, err
 	}

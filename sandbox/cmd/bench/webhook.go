@@ -23,7 +23,7 @@ import (
 )
 
 // webhook times the webhook as the API server calls it, 50 times a second, for workflows
-// whose templates all have a limit and stand in five WorkflowTemplates. It also times their
+// whose templates all have a limit and stand in WorkflowTemplates. It also times their
 // creation, which includes the API server's work on our patch.
 func webhook(ctx context.Context) error {
 	return withRig(ctx, "defaults", "ours", func(ctx context.Context, r *rig) error {
@@ -36,32 +36,35 @@ func webhook(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		fmt.Println("| Templates | The webhook, p50 / p99 / max | Creating the workflow, p50: with limits | without |")
-		fmt.Println("|---|---|---|---|")
-		for _, size := range []int{10, 100, 1000} {
-			limited, err := r.referring(ctx, fmt.Sprint("limited", size), size, "timeout: 5m,")
-			plain, plainErr := r.referring(ctx, fmt.Sprint("plain", size), size, "")
+		fmt.Println("| Templates | WorkflowTemplates | The webhook, p50 / p99 / max | Creating the workflow, p50: with limits | without |")
+		fmt.Println("|---|---|---|---|---|")
+		for _, shape := range []shape{{10, 5}, {100, 1}, {100, 5}, {100, 100}, {1000, 5}} {
+			limited, err := r.referring(ctx, "limited", shape, "timeout: 5m,")
+			plain, plainErr := r.referring(ctx, "plain", shape, "")
 			review, reviewErr := json.Marshal(admissionv1.AdmissionReview{Request: &admissionv1.AdmissionRequest{
 				Namespace: namespace, Resource: metav1.GroupVersionResource(sandbox.Workflows), Object: runtime.RawExtension{Object: limited},
 			}})
 			if err := errors.Join(err, plainErr, reviewErr); err != nil {
 				return err
 			}
-			count := 100000 / max(size, 100)
-			if size == 100 {
-				go r.profileCPU(ctx, "webhook", 0, time.Duration(count)*time.Second/50)
-			}
+			count := 100000 / max(shape.templates, 100)
+			go r.profileCPU(ctx, "webhook-"+shape.String(), 0, time.Duration(count)*time.Second/50)
 			calls, err := repeat(ctx, count, func() error { return call(ctx, client, *target.URL, review) })
 			with, withErr := repeat(ctx, count/10, func() error { return r.dryRun(ctx, limited) })
 			without, withoutErr := repeat(ctx, count/10, func() error { return r.dryRun(ctx, plain) })
 			if err := errors.Join(err, withErr, withoutErr); err != nil {
 				return err
 			}
-			fmt.Printf("| %d | %s | %s | %s |\n", size, calls, seconds(with.quantile(0.5)), seconds(without.quantile(0.5)))
+			fmt.Printf("| %d | %d | %s | %s | %s |\n", shape.templates, shape.holders, calls, seconds(with.quantile(0.5)), seconds(without.quantile(0.5)))
 		}
 		return nil
 	})
 }
+
+// shape is a number of templates, and of the WorkflowTemplates that hold them.
+type shape struct{ templates, holders int }
+
+func (s shape) String() string { return fmt.Sprintf("%d-in-%d", s.templates, s.holders) }
 
 // repeat times something, up to 50 times a second.
 func repeat(ctx context.Context, count int, do func() error) (times sample, err error) {
@@ -86,8 +89,8 @@ func (r *rig) dryRun(ctx context.Context, workflow *unstructured.Unstructured) e
 }
 
 // referring makes WorkflowTemplates whose templates have the given fields, and gives a workflow that calls them all.
-func (r *rig) referring(ctx context.Context, name string, size int, fields string) (*unstructured.Unstructured, error) {
-	const holders = 5
+func (r *rig) referring(ctx context.Context, name string, shape shape, fields string) (*unstructured.Unstructured, error) {
+	name, size, holders := name+shape.String(), shape.templates, shape.holders
 	var templates, tasks strings.Builder
 	for i := range size {
 		if i < size/holders {
