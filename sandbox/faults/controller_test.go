@@ -3,6 +3,7 @@ package faults
 import (
 	"math/rand/v2"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -59,6 +60,20 @@ func TestBudgetsCarryOnAndWhatFellDueFiresAtOnce(t *testing.T) {
 		t.Errorf("the overdue step was stopped %s after the controller was ready", wait)
 	}
 	s.onTime(later, 40*time.Second)
+}
+
+func TestShutdownWritesTheRecordsThatWait(t *testing.T) {
+	s := begin(t, "shutdown")
+	name := s.submit("wf", step(limited("pending-timeout: 12s")+gate, "true"))
+	s.await(name, "the touch or the stop", func(run witness.Run) bool {
+		return len(run.Pods) > 0 && run.Pods[0].Last().Annotations[api.AnnotationWake]+run.Pods[0].Last().Labels[api.KeyExpired] != ""
+	})
+	// The record now waits for an update that does not come.
+	check(t, s.argo.Freeze())
+	s.event("PendingTimeout", name)
+	check(t, s.timeouts.Signal(syscall.SIGTERM))
+	<-s.timeouts.Exited()
+	s.await(name, "the record", func(run witness.Run) bool { return len(run.Workflow.Last().Record().Expired) == 1 })
 }
 
 func TestHalfDoneExpiryIsFinished(t *testing.T) {

@@ -52,6 +52,44 @@ func TestWebhookDown(t *testing.T) {
 	}
 }
 
+func TestSubmissionGetsTemplatesThatTheWatchHasMissed(t *testing.T) {
+	s := begin(t, "edited")
+	// A few templates are confirmed one by one, and many by a list.
+	const few, many = 3, 20
+	for i := range many - 1 {
+		_, err := s.create(sandbox.WorkflowTemplates, s.object("WorkflowTemplate", fmt.Sprint("t", i+1), step("timeout: 1h", "echo old")))
+		check(t, err)
+	}
+	submitted := func(from, to int) string {
+		var tasks strings.Builder
+		for i := from; i < to; i++ {
+			fmt.Fprintf(&tasks, "{name: t%d, templateRef: {name: t%d, template: main}},", i, i)
+		}
+		body := "spec: {entrypoint: main, templates: [{name: main, dag: {tasks: [" + tasks.String() + "]}}]}"
+		object, err := s.create(sandbox.Workflows, s.object("Workflow", "probe", body), metav1.DryRunAll)
+		check(t, err)
+		return fmt.Sprint(object.Object["status"])
+	}
+	// Once this has expired, the controller has had ample time to see the templates.
+	s.ends(s.submit("marker", step(limited("pending-timeout: 1s")+gate, "true")), api.PhaseFailed, "PendingTimeout")
+
+	s.proxy.stall.Lock()
+	defer s.proxy.stall.Unlock()
+	_, err := s.create(sandbox.WorkflowTemplates, s.object("WorkflowTemplate", "t0", step("timeout: 1h", "echo created")))
+	check(t, err)
+	edit := []byte(`[{"op": "replace", "path": "/spec/templates/0/container/command/2", "value": "echo edited"}]`)
+	_, err = cluster.Dynamic.Resource(sandbox.WorkflowTemplates).Namespace(s.name).Patch(t.Context(), "t1", types.JSONPatchType, edit, metav1.PatchOptions{})
+	check(t, err)
+	for _, to := range []int{few, many} {
+		for from := range 2 {
+			status := submitted(from, to)
+			if strings.Count(status, "echo created") != 1-from || strings.Count(status, "echo edited") != 1 || strings.Count(status, "echo old") != to-2 {
+				t.Errorf("templates %d to %d were stored as %s", from, to, status)
+			}
+		}
+	}
+}
+
 func TestCertificateIsRenewedWithoutAGap(t *testing.T) {
 	s := begin(t, "renewal", "--certificate-lifetime=30s")
 	s.eventually("two renewals, and the first certificate to expire", func() bool {

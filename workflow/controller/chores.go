@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sirupsen/logrus"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +31,35 @@ func (c *Controller) chore(ctx context.Context, t task) error {
 			return c.writePod(ctx, t, write)
 		}
 		return nil
+	}
+}
+
+// flushTime bounds a flush, during which nobody enforces.
+const flushTime = 2 * time.Second
+
+// flush writes the records and Events that are still waiting, as the controller ends.
+// The next leader cannot, once Argo has finished with the pods that they are about.
+func (c *Controller) flush(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, flushTime)
+	defer cancel()
+	var group errgroup.Group
+	group.SetLimit(stopWorkers)
+	for _, t := range c.all() {
+		t.mu.Lock()
+		unsaved, reports := t.state.Unsaved() && !c.options.DryRun, len(t.reports)
+		t.mu.Unlock()
+		if unsaved {
+			group.Go(func() error { return c.writeRecord(ctx, t) })
+		}
+		group.Go(func() (err error) {
+			for ; reports > 0 && err == nil; reports-- {
+				err = c.writeReport(ctx, task{workflow: t, job: jobReport})
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		logrus.WithError(err).Warn("Some records or Events were not written before the end")
 	}
 }
 

@@ -158,9 +158,12 @@ func (c *Controller) Lead(ctx context.Context) {
 	c.leading.Store(true)
 	c.reconsiderAll()
 	c.chores.gate = c.rush.giveWay
-	go c.chores.run(ctx, choreWorkers, c.chore)
-	go c.wakes.run(ctx, wakeWorkers, c.wake)
+	var others sync.WaitGroup
+	others.Go(func() { c.chores.run(ctx, choreWorkers, c.chore) })
+	others.Go(func() { c.wakes.run(ctx, wakeWorkers, c.wake) })
 	c.stops.run(ctx, stopWorkers, c.enforce)
+	others.Wait()
+	c.flush(context.WithoutCancel(ctx))
 }
 
 func (c *Controller) find(uid types.UID) *tracked {
