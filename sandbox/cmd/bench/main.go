@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	works    = flag.String("work", "pending,fanout,steady,kinds,webhook", "the kinds of work to run")
+	works    = flag.String("work", "pending,fanout,steady,kinds,webhook,commands", "the kinds of work to run")
 	loads    = flag.String("loads", "50,1000", "numbers of workflows, for pending")
 	settings = flag.String("argo", "defaults,raised,tuned", "Argo's settings, for pending")
 	sides    = flag.String("sides", "stock,ours", "who enforces, for pending")
@@ -54,7 +54,7 @@ func outputFolders() (folders []string) {
 }
 
 func run(ctx context.Context) error {
-	all := map[string]func(context.Context) error{"pending": allPending, "fanout": oneFanOut, "steady": steady, "kinds": allKinds, "webhook": webhook}
+	all := map[string]func(context.Context) error{"pending": allPending, "fanout": oneFanOut, "steady": steady, "kinds": allKinds, "webhook": webhook, "commands": commands}
 	for name := range strings.SplitSeq(*works, ",") {
 		work, ok := all[name]
 		if !ok {

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/argo-timeouts/argo-timeouts/sandbox"
+)
+
+// commands times the commands that need a cluster, each beside its nearest in Argo's CLI.
+func commands(ctx context.Context) error {
+	return withRig(ctx, "raised", "ours", func(ctx context.Context, r *rig) error {
+		fmt.Println("| Steps | `submit` | `argo submit` | `status WORKFLOW` | `argo get` | `status` | `argo list` |")
+		fmt.Println("|---|---|---|---|---|---|---|")
+		for _, size := range []int{20, 200, 2000} {
+			name := fmt.Sprint("wide", size)
+			if err := r.submit(ctx, name, workflow(size, "", nowhere+"timeout: 1h"), 1, 1); err != nil {
+				return err
+			}
+			// Argo needs two more passes to take it all in.
+			var made time.Time
+			if _, err := r.until(ctx, name, size, func(s step) bool {
+				made = slices.MaxFunc([]time.Time{made, s.created}, time.Time.Compare)
+				return time.Since(made) > 25*time.Second
+			}); err != nil {
+				return err
+			}
+			fmt.Printf("| %d |", size)
+			submit := []string{"submit", "-", "--server-dry-run", "-o", "json"}
+			for _, pair := range [][2][]string{{submit, submit}, {{"status", name + "-0"}, {"get", name + "-0"}}, {{"status"}, {"list"}}} {
+				ours, err := median(ownTemplates(size), func() *exec.Cmd { return r.argo.Command(ctx, sandbox.TimeoutsBinary(), append(pair[0], "-n", namespace)...) })
+				argos, argoErr := median(ownTemplates(size), func() *exec.Cmd { return r.argo.CLI(ctx, append(pair[1], "-n", namespace)...) })
+				if err := errors.Join(err, argoErr); err != nil {
+					return err
+				}
+				fmt.Printf(" %s | %s |", seconds(ours), seconds(argos))
+			}
+			fmt.Println()
+		}
+		return nil
+	})
+}
+
+// ownTemplates is a DAG whose tasks each have a template with a limit.
+func ownTemplates(size int) string {
+	var tasks, templates strings.Builder
+	for i := range size {
+		fmt.Fprintf(&tasks, "      - {name: t%d, template: t%d}\n", i, i)
+		fmt.Fprintf(&templates, "  - name: t%d\n    timeout: 5m\n    %s\n", i, sleeper)
+	}
+	return "apiVersion: argoproj.io/v1alpha1\nkind: Workflow\nmetadata: {generateName: dag-}\nspec:\n  entrypoint: main\n  templates:\n" +
+		templates.String() + "  - name: main\n    dag:\n      tasks:\n" + tasks.String()
+}
+
+// median is the middle time of five runs of a command.
+func median(input string, command func() *exec.Cmd) (time.Duration, error) {
+	times, err := repeat(context.Background(), 5, func() error {
+		var complaint strings.Builder
+		cmd := command()
+		cmd.Stdin, cmd.Stderr = strings.NewReader(input), &complaint
+		if err := cmd.Run(); err != nil {
+			return fmt.Errorf("%s: %w: %.300s", cmd, err, complaint.String())
+		}
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	return times.quantile(0.5), nil
+}
