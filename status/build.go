@@ -192,6 +192,9 @@ func (b *builder) cause(s *steps.Step, step *Step) {
 		step.Since = earlier(step.Since, parseTime(s.Node.StartedAt))
 	} else if s.Pod != nil && (step.Cause == api.CauseImagePull || step.Cause == api.CauseConfig) {
 		step.Since = earlier(step.Since, b.failingSince(s.Pod.UID))
+	} else if s.Pod != nil && step.Cause == api.CauseUnschedulable && len(b.whole[s.Pod.UID].ManagedFields) == 0 {
+		// The controller clears a pod's stamps shortly before its limit.
+		step.Since = earlier(step.Since, scheduling(b.whole[s.Pod.UID]).LastTransitionTime.Time)
 	}
 	at := b.tracker.DegradedAt(s)
 	step.Degraded = !at.IsZero() && !b.Now.Before(at)

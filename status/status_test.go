@@ -137,6 +137,15 @@ func TestNothingNotable(t *testing.T) {
 	}
 }
 
+func TestWaitOfAPodWithoutStamps(t *testing.T) {
+	s := newScene(61, map[string]api.Scalar{"argo-timeouts/pending-timeout": "65s"})
+	s.unschedulable("fit", "")
+	s.Pods[0].ManagedFields, s.Pods[0].Status.Conditions[0].LastTransitionTime = nil, at(1)
+	if step := s.Report().Workflows[0].Steps[1]; s.Now.Sub(step.Since) != time.Minute || *step.Budgets[0].Left != Seconds(5*time.Second) {
+		t.Errorf("%+v", step)
+	}
+}
+
 func TestDegraded(t *testing.T) {
 	state := func(s *scene) string {
 		step := s.Report().Workflows[0].Steps[1]

@@ -92,16 +92,24 @@ func (b *builder) podSpans(t *timeline, s *steps.Step, pod *corev1.Pod) {
 		return
 	}
 	bound := pod.CreationTimestamp.Time
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionTrue {
-			bound = later(bound, condition.LastTransitionTime.Time)
-		}
+	if condition := scheduling(pod); condition.Status == corev1.ConditionTrue {
+		bound = later(bound, condition.LastTransitionTime.Time)
 	}
 	t.from(bound, Starting)
 	if pod.Status.Phase != corev1.PodPending {
 		started, _ := containerTimes(pod)
 		t.from(started, Running)
 	}
+}
+
+// scheduling is a pod's PodScheduled condition, or zero.
+func scheduling(pod *corev1.Pod) corev1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
 }
 
 // containerTimes is when the last of a pod's containers started, if all have,
