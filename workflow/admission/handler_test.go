@@ -1,0 +1,118 @@
+package admission
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/yaml"
+
+	"github.com/argo-timeouts/argo-timeouts/api"
+	"github.com/argo-timeouts/argo-timeouts/workflow/controller/steps"
+	"github.com/argo-timeouts/argo-timeouts/workflow/templates"
+)
+
+// offline is an Enforcer with no cluster, and so with no WorkflowTemplates.
+type offline struct{ settings steps.Settings }
+
+func (o *offline) Settings() *steps.Settings { return &o.settings }
+func (*offline) HoldsBack(*steps.Pod) bool   { return false }
+
+func (o *offline) Rewrite(_ context.Context, workflow *api.Workflow) templates.Takeover {
+	return templates.Resolve(workflow, templates.Env{Argo: o.settings.Argo}).Rewrite()
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func post(t *testing.T, enforcer Enforcer, body []byte) *httptest.ResponseRecorder {
+	reply := httptest.NewRecorder()
+	handler{enforcer}.ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", bytes.NewReader(body)))
+	return reply
+}
+
+// admit gives the answer to a workflow's creation, and the workflow as it would be stored.
+func admit(t *testing.T, dryRun bool, workflow string) (*admissionv1.AdmissionResponse, string) {
+	t.Helper()
+	object := must(yaml.YAMLToJSON([]byte(workflow)))
+	review := admissionv1.AdmissionReview{Request: &admissionv1.AdmissionRequest{
+		UID: "review", Resource: metav1.GroupVersionResource{Resource: "workflows"}, Object: runtime.RawExtension{Raw: object},
+	}}
+	reply := post(t, &offline{steps.Settings{Argo: &api.ArgoConfig{}, DryRun: dryRun}}, must(json.Marshal(review)))
+	if err := json.Unmarshal(reply.Body.Bytes(), &review); err != nil || review.Response.UID != "review" {
+		t.Fatalf("%v: %s", err, reply.Body)
+	}
+	if patch := review.Response.Patch; patch != nil {
+		object = must(must(jsonpatch.DecodePatch(patch)).Apply(object))
+	}
+	return review.Response, string(object)
+}
+
+func withTimeout(value string) string {
+	return "spec: {entrypoint: main, templates: [{name: main, container: {}, timeout: " + value + "}]}"
+}
+
+func TestAnswers(t *testing.T) {
+	const unreadable = "spec: {entrypoint: main, templates: [{name: main, steps: [[{name: a, template: b}, {name: c, templateRef: {name: gone, template: d}}]]}, {name: b, container: {}, timeout: 5s}]}"
+	for name, c := range map[string]struct {
+		workflow         string
+		dryRun, taken    bool
+		refusal, warning string
+	}{
+		"a field":                  {workflow: withTimeout("5s"), taken: true},
+		"no limit":                 {workflow: withTimeout("''")},
+		"a bad value":              {workflow: withTimeout("soon"), refusal: `"soon" is not a duration`},
+		"a field in a dry run":     {workflow: withTimeout("5s"), dryRun: true},
+		"a bad value in a dry run": {workflow: withTimeout("soon"), dryRun: true, warning: "would refuse this"},
+		"another Argo's":           {workflow: "metadata: {labels: {" + api.ArgoLabelInstanceID + ": other}}\n" + withTimeout("soon")},
+		"a finished one":           {workflow: "metadata: {labels: {" + api.ArgoLabelCompleted + ": 'true'}}\n" + withTimeout("soon")},
+		"a malformed one":          {workflow: "spec: {templates: 5}"},
+		"an unreadable reference":  {workflow: unreadable, warning: "WorkflowTemplate gone was not found"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			answer, stored := admit(t, c.dryRun, c.workflow)
+			if answer.Allowed != (c.refusal == "") || !answer.Allowed && !strings.Contains(answer.Result.Message, c.refusal) {
+				t.Errorf("allowed: %v, %v", answer.Allowed, answer.Result)
+			}
+			if warnings := strings.Join(answer.Warnings, "\n"); (warnings == "") != (c.warning == "") || !strings.Contains(warnings, c.warning) {
+				t.Errorf("warnings: %q", warnings)
+			}
+			if (answer.Patch != nil) != c.taken || strings.Contains(stored, api.Timeout.Annotation()) != c.taken {
+				t.Errorf("stored as %s", stored)
+			}
+		})
+	}
+}
+
+func TestRefusalListsOnlyTheFirstProblems(t *testing.T) {
+	var list strings.Builder
+	for i := range maxProblems + 3 {
+		fmt.Fprintf(&list, "{name: t%d, container: {}, timeout: soon},", i)
+	}
+	answer, _ := admit(t, false, "spec: {entrypoint: t0, templates: ["+list.String()+"]}")
+	if message := answer.Result.Message; strings.Count(message, `"soon"`) != maxProblems || !strings.HasSuffix(message, "and 3 more") {
+		t.Error(message)
+	}
+}
+
+func TestWhatIsNoReviewIsRefused(t *testing.T) {
+	huge := `{"request": {"name": "` + strings.Repeat("x", maxReviewSize) + `"}}`
+	for _, body := range []string{"", "{}", "[", huge} {
+		if reply := post(t, &offline{}, []byte(body)); reply.Code != http.StatusBadRequest {
+			t.Errorf("%.20q gets %d", body, reply.Code)
+		}
+	}
+}
