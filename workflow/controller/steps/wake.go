@@ -45,7 +45,7 @@ func (w *Workflow) wakeArgo(s *Step, deadline, now time.Time, v *Verdict) bool {
 // touch changes a step's pod. A change to the workflow would do too, but that may be
 // large, and Argo hears of it late while many workflows are ending.
 //
-// Two thirds of what a write to a pod costs the API server go into its managedFields,
+// Over half of what a write to a pod costs the API server goes into its managedFields,
 // so the touch clears them for itself, the stop and Argo's clean-up. They stay where
 // server-side apply needs them, or where a restart would, to tell how long a gate held.
 func (w *Workflow) touch(s *Step, now time.Time) *PodWrite {
