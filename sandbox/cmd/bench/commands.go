@@ -33,7 +33,9 @@ func commands(ctx context.Context) error {
 			fmt.Printf("| %d |", size)
 			submit := []string{"submit", "-", "--server-dry-run", "-o", "json"}
 			for _, pair := range [][2][]string{{submit, submit}, {{"status", name + "-0"}, {"get", name + "-0"}}, {{"status"}, {"list"}}} {
-				ours, err := median(ownTemplates(size), func() *exec.Cmd { return r.argo.Command(ctx, sandbox.TimeoutsBinary(), append(pair[0], "-n", namespace)...) })
+				ours, err := median(ownTemplates(size), func() *exec.Cmd {
+					return r.argo.Command(ctx, sandbox.TimeoutsBinary(), append(pair[0], "-n", namespace)...)
+				})
 				argos, argoErr := median(ownTemplates(size), func() *exec.Cmd { return r.argo.CLI(ctx, append(pair[1], "-n", namespace)...) })
 				if err := errors.Join(err, argoErr); err != nil {
 					return err
