@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/argo-timeouts/argo-timeouts/api"
+	"github.com/argo-timeouts/argo-timeouts/sandbox/witness"
 )
 
 // TestRaceWithTheLimit has 1,000 pods start or end within a moment of their limit.
@@ -45,15 +47,22 @@ spec:
 		}
 	}
 
+	terminal := func(p *corev1.Pod) bool {
+		return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
+	}
 	outcomes := map[string]int{}
 	for i, name := range names {
-		run := s.await(name, "the end", ended)
-		for _, pod := range run.Pods {
-			first, _ := pod.First(func(p *corev1.Pod) bool {
-				return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
+		// The watch on pods can be behind that on workflows.
+		run := s.await(name, "the end of each pod", func(run witness.Run) bool {
+			return ended(run) && !slices.ContainsFunc(run.Pods, func(pod witness.History[corev1.Pod]) bool {
+				_, over := pod.First(terminal)
+				return !over
 			})
+		})
+		for _, pod := range run.Pods {
+			first, _ := pod.First(terminal)
 			node := run.Workflow.Last().Status.Nodes[pod.Last().Annotations[api.ArgoAnnotationNodeID]]
-			if first.Object == nil || pod.Last().Status.Phase != first.Object.Status.Phase || string(node.Phase) != string(first.Object.Status.Phase) {
+			if pod.Last().Status.Phase != first.Object.Status.Phase || string(node.Phase) != string(first.Object.Status.Phase) {
 				t.Fatalf("pod %s has no one outcome: it is %s, and its node %s", pod.Last().Name, pod.Last().Status.Phase, node.Phase)
 			}
 			if _, ran := pod.First(func(p *corev1.Pod) bool { return p.Status.Phase == corev1.PodRunning }); ran && i%2 == 1 && node.Phase == api.PhaseFailed {
