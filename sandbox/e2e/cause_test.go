@@ -9,7 +9,6 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/argo-timeouts/argo-timeouts/api"
 	"github.com/argo-timeouts/argo-timeouts/sandbox/simulated"
@@ -102,8 +101,7 @@ func TestExpectedGateThenTheWholeBudget(t *testing.T) {
 	r.pod("", exists)
 	s.submit("yardstick", step(gated+"\n    $SH(true)", "timeout: 8s")).ends(api.PhaseFailed)
 	admitted := time.Now()
-	_, err := cluster.Client.CoreV1().Pods(s.namespace).Patch(t.Context(), r.name, types.MergePatchType, []byte(`{"spec":{"schedulingGates":null}}`), metav1.PatchOptions{})
-	check(t, err)
+	r.ungate()
 	_, stop := r.pod("", stopped)
 	s.onTime("the stop", start{seen: admitted, notBefore: admitted}, 6*time.Second, stop.At, 500*time.Millisecond)
 }

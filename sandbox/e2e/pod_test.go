@@ -122,8 +122,7 @@ spec:
 				hold = 8 * time.Second
 			}
 			<-time.After(time.Until(pod[0].At.Add(hold)))
-			_, err := cluster.Client.CoreV1().Pods(s.namespace).Patch(t.Context(), r.name, types.MergePatchType, []byte(`{"spec":{"schedulingGates":null}}`), metav1.PatchOptions{})
-			check(t, err)
+			r.ungate()
 
 			node := r.ends(api.PhaseFailed).node("", api.PhaseFailed, "Timeout: 25s (template main); Pod was active on the node longer than the specified deadline")
 			s.onTime("SIGTERM", r.podStart(pod), 25*time.Second, r.atUptime(r.output(node)), time.Second)

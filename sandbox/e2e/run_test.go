@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/argo-timeouts/argo-timeouts/api"
 	"github.com/argo-timeouts/argo-timeouts/sandbox"
@@ -158,6 +159,13 @@ func (r *run) podOnTime(suffix string, budget time.Duration, test func(*corev1.P
 	r.Helper()
 	history, version := r.pod(suffix, test)
 	r.onTime("pod "+suffix, r.podStart(history), budget, version.At, 500*time.Millisecond)
+}
+
+// ungate lets the pod of a one-step workflow be scheduled.
+func (r *run) ungate() {
+	r.Helper()
+	_, err := cluster.Client.CoreV1().Pods(r.namespace).Patch(r.Context(), r.name, types.MergePatchType, []byte(`{"spec":{"schedulingGates":null}}`), metav1.PatchOptions{})
+	check(r.T, err)
 }
 
 // raw is the workflow with all its fields.

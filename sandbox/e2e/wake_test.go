@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/argo-timeouts/argo-timeouts/api"
@@ -57,10 +56,8 @@ func TestTouchKeepsServerSideApplyWorking(t *testing.T) {
 }
 
 func TestStepThatStartsAfterTheTouchSucceeds(t *testing.T) {
-	s := begin(t, standard)
-	r := s.submit("wf", stuckForLong)
+	r := begin(t, standard).submit("wf", stuckForLong)
 	r.pod("", touched)
-	_, err := cluster.Client.CoreV1().Pods(s.namespace).Patch(t.Context(), r.name, types.MergePatchType, []byte(`{"spec": {"schedulingGates": null}}`), metav1.PatchOptions{})
-	check(t, err)
+	r.ungate()
 	r.ends(api.PhaseSucceeded)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,21 +21,16 @@ func commands(ctx context.Context) error {
 			if err := r.submit(ctx, name, workflow(size, "", nowhere+"timeout: 1h"), 1, 1); err != nil {
 				return err
 			}
-			// Argo needs two more passes to take it all in.
-			var made time.Time
-			if _, err := r.until(ctx, name, size, func(s step) bool {
-				made = slices.MaxFunc([]time.Time{made, s.created}, time.Time.Compare)
-				return time.Since(made) > 25*time.Second
-			}); err != nil {
+			if err := r.untilSettled(ctx, name, size, 25*time.Second, func(s step) time.Time { return s.created }); err != nil {
 				return err
 			}
 			fmt.Printf("| %d |", size)
-			submit := []string{"submit", "-", "--server-dry-run", "-o", "json"}
+			input, submit := ownTemplates(size), []string{"submit", "-", "--server-dry-run", "-o", "json"}
 			for _, pair := range [][2][]string{{submit, submit}, {{"status", name + "-0"}, {"get", name + "-0"}}, {{"status"}, {"list"}}} {
-				ours, err := median(ownTemplates(size), func() *exec.Cmd {
+				ours, err := median(ctx, input, func() *exec.Cmd {
 					return r.argo.Command(ctx, sandbox.TimeoutsBinary(), append(pair[0], "-n", namespace)...)
 				})
-				argos, argoErr := median(ownTemplates(size), func() *exec.Cmd { return r.argo.CLI(ctx, append(pair[1], "-n", namespace)...) })
+				argos, argoErr := median(ctx, input, func() *exec.Cmd { return r.argo.CLI(ctx, append(pair[1], "-n", namespace)...) })
 				if err := errors.Join(err, argoErr); err != nil {
 					return err
 				}
@@ -60,8 +54,8 @@ func ownTemplates(size int) string {
 }
 
 // median is the middle time of five runs of a command.
-func median(input string, command func() *exec.Cmd) (time.Duration, error) {
-	times, err := repeat(context.Background(), 5, func() error {
+func median(ctx context.Context, input string, command func() *exec.Cmd) (time.Duration, error) {
+	times, err := repeat(ctx, 5, func() error {
 		var complaint strings.Builder
 		cmd := command()
 		cmd.Stdin, cmd.Stderr = strings.NewReader(input), &complaint

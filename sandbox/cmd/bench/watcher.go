@@ -110,3 +110,17 @@ func (w *watcher) until(ctx context.Context, prefix string, count int, test func
 	})
 	return steps, err
 }
+
+// untilSettled waits until something has happened to each of so many steps, and then
+// for a while more, since Argo needs two more passes to take it all in.
+func (w *watcher) untilSettled(ctx context.Context, prefix string, count int, quiet time.Duration, event func(step) time.Time) error {
+	var last time.Time
+	_, err := w.until(ctx, prefix, count, func(s step) bool {
+		at := event(s)
+		if at.After(last) {
+			last = at
+		}
+		return !at.IsZero() && time.Since(last) > quiet
+	})
+	return err
+}

@@ -122,14 +122,7 @@ func steady(ctx context.Context) error {
 		if err := r.submit(ctx, "live", workflow(width, "", "timeout: 24h\n    pendingTimeout: 1h"), *live/width, 5); err != nil {
 			return err
 		}
-		var allRan time.Time
-		if _, err := r.until(ctx, "live", *live, func(s step) bool {
-			if s.running.After(allRan) {
-				allRan = s.running
-			}
-			// Argo needs two more passes to take it all in.
-			return !s.running.IsZero() && time.Since(allRan) > idleFor
-		}); err != nil {
+		if err := r.untilSettled(ctx, "live", *live, idleFor, func(s step) time.Time { return s.running }); err != nil {
 			return err
 		}
 		healthy, err := r.requests(start)
