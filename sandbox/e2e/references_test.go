@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/argo-timeouts/argo-timeouts/api"
 	"github.com/argo-timeouts/argo-timeouts/sandbox"
@@ -82,8 +84,13 @@ spec:
   schedules: ["* * * * *"]
   concurrencyPolicy: Forbid
   workflowSpec: {workflowTemplateRef: {name: lib}}`)
+	crons := cluster.Dynamic.Resource(sandbox.CronWorkflows).Namespace(s.namespace)
 	var name string
 	s.eventually("the cron's first run", func() bool {
+		// If Argo sees a CronWorkflow before its template, it drops it until it changes.
+		touch := fmt.Appendf(nil, `{"metadata":{"annotations":{"touched":"%d"}}}`, time.Now().Unix()/5)
+		_, err := crons.Patch(t.Context(), "nightly", types.MergePatchType, touch, metav1.PatchOptions{})
+		check(t, err)
 		list, err := cluster.Dynamic.Resource(sandbox.Workflows).Namespace(s.namespace).List(t.Context(), metav1.ListOptions{})
 		check(t, err)
 		if len(list.Items) > 0 {
@@ -91,7 +98,7 @@ spec:
 		}
 		return name != ""
 	})
-	check(t, cluster.Dynamic.Resource(sandbox.CronWorkflows).Namespace(s.namespace).Delete(t.Context(), "nightly", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan)}))
+	check(t, crons.Delete(t.Context(), "nightly", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan)}))
 	r := s.follow(name).ends(api.PhaseFailed)
 	r.podOnTime("", 2*time.Second, stopped)
 	r.node("", api.PhaseFailed, "Timeout: 2s (template work)")
