@@ -53,16 +53,16 @@ func newLibrary(config *rest.Config, clusterTemplates bool) (*library, error) {
 func (l *library) start(ctx context.Context, argo argoClient, namespaces []string) (checkers []cache.DoneChecker) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	watch := func(key, resource, namespace string) {
-		store, checker := informer[*storedObject, *storedObject]{source: listWatch(argo, resource, namespace, "", decode[api.Stored]), example: &storedObject{}}.start(ctx)
-		l.stores[key], checkers = store, append(checkers, checker)
+	watch := func(key string, clusterScope bool) {
+		if resource, namespace, ok := l.place(key, clusterScope); ok {
+			store, checker := informer[*storedObject, *storedObject]{source: listWatch(argo, resource, namespace, "", decode[api.Stored]), example: &storedObject{}}.start(ctx)
+			l.stores[key], checkers = store, append(checkers, checker)
+		}
 	}
 	for _, namespace := range namespaces {
-		watch(namespace, "workflowtemplates", namespace)
+		watch(namespace, false)
 	}
-	if l.clusterTemplates {
-		watch(clusterStore, "clusterworkflowtemplates", "")
-	}
+	watch(clusterStore, true)
 	return checkers
 }
 

@@ -147,8 +147,9 @@ func NewPod(pod *corev1.Pod) *Pod {
 
 func (p *Pod) readAnnotations(annotations map[string]string) {
 	for key, value := range annotations {
-		if name, ok := strings.CutPrefix(key, api.Prefix); ok && api.Name(name).Rule() != nil {
-			p.limits = append(p.limits, annotatedLimit{api.Name(name).Rule(), value})
+		name, ours := strings.CutPrefix(key, api.Prefix)
+		if rule := api.Name(name).Rule(); ours && rule != nil {
+			p.limits = append(p.limits, annotatedLimit{rule, value})
 		}
 	}
 	if text, ok := annotations[api.KeyExpired]; ok {
