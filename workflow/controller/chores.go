@@ -51,6 +51,9 @@ func (c *Controller) flush(ctx context.Context) {
 		if unsaved {
 			group.Go(func() error { return c.writeRecord(ctx, t) })
 		}
+		if reports == 0 {
+			continue
+		}
 		group.Go(func() (err error) {
 			for ; reports > 0 && err == nil; reports-- {
 				err = c.writeReport(ctx, task{workflow: t, job: jobReport})

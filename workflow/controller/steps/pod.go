@@ -148,7 +148,10 @@ func NewPod(pod *corev1.Pod) *Pod {
 func (p *Pod) readAnnotations(annotations map[string]string) {
 	for key, value := range annotations {
 		name, ours := strings.CutPrefix(key, api.Prefix)
-		if rule := api.Name(name).Rule(); ours && rule != nil {
+		if !ours {
+			continue
+		}
+		if rule := api.Name(name).Rule(); rule != nil {
 			p.limits = append(p.limits, annotatedLimit{rule, value})
 		}
 	}
