@@ -40,7 +40,10 @@ func (c *Controller) Rewrite(ctx context.Context, workflow *api.Workflow) templa
 	}
 	live, count := c.library.versions(ctx, workflow.Namespace, maps.Keys(used)), len(used)
 	maps.DeleteFunc(used, func(ref templateRef, cached *api.Stored) bool {
-		return cached == nil && live[ref] != "" || cached != nil && cached.ResourceVersion != live[ref]
+		if cached == nil {
+			return live[ref] != ""
+		}
+		return live[ref] != cached.ResourceVersion
 	})
 	if len(used) == count {
 		return takeover

@@ -45,7 +45,7 @@ func (r *Resolved) Rewrite() Takeover {
 	reachable, unreadable := r.Reachable()
 	takeover := r.survey(reachable, unreadable)
 	if takeover.Obstacle == "" && len(takeover.Problems) == 0 {
-		takeover.Patch = rewriter{r, r.hasOuterLimit(reachable)}.patch(cleaning, reachable)
+		takeover.Patch = r.rewriter(reachable).patch(cleaning, reachable)
 	}
 	return takeover
 }
@@ -82,7 +82,7 @@ func Render(path api.Pointer, workflow *api.Workflow) Takeover {
 		return Takeover{Problems: problems}
 	}
 	reachable, _ := r.Reachable()
-	return Takeover{Patch: append(cleaning, rewriter{r, r.hasOuterLimit(reachable)}.editSpec(path, &r.workflow.Spec, false)...)}
+	return Takeover{Patch: append(cleaning, r.rewriter(reachable).editSpec(path, &r.workflow.Spec, false)...)}
 }
 
 func (r *Resolved) hasFields(reachable []Found) bool {
@@ -105,6 +105,10 @@ type rewriter struct {
 	*Resolved
 	// outerLimit says that some limit around the pods can stop them.
 	outerLimit bool
+}
+
+func (r *Resolved) rewriter(reachable []Found) rewriter {
+	return rewriter{r, r.hasOuterLimit(reachable)}
 }
 
 // patch appends the whole rewrite to the given operations.

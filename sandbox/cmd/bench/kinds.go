@@ -18,8 +18,6 @@ import (
 // kindLimit is the value of the limit in each kind.
 const kindLimit = 40 * time.Second
 
-const sleeper = "container: {image: busybox, command: [sleep, '99999']}"
-
 func entry(template string) string {
 	return "spec: {entrypoint: main, templates: [{name: main, " + template + "}, {name: step, " + sleeper + "}]}"
 }

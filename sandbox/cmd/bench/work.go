@@ -19,14 +19,17 @@ func workflow(width int, onMain, onStep string) string {
 	if width == 1 {
 		entrypoint = "step"
 	}
-	text := fmt.Sprintf("spec:\n  entrypoint: %s\n  templates:\n  - name: step\n    container: {image: busybox, command: [sleep, '99999']}\n    %s\n", entrypoint, onStep)
+	text := fmt.Sprintf("spec:\n  entrypoint: %s\n  templates:\n  - name: step\n    %s\n    %s\n", entrypoint, sleeper, onStep)
 	if width == 1 {
 		return text
 	}
 	return text + fmt.Sprintf("  - name: main\n    steps: [[{name: each, template: step, withSequence: {count: '%d'}}]]\n    %s\n", width, onMain)
 }
 
-const nowhere = "nodeSelector: {no-node: fits}\n    "
+const (
+	sleeper = "container: {image: busybox, command: [sleep, '99999']}"
+	nowhere = "nodeSelector: {no-node: fits}\n    "
+)
 
 // expire submits one-step workflows that no node fits, and watches them to their end.
 func (r *rig) expire(ctx context.Context, count int, perSecond rate.Limit, limit time.Duration) ([]step, error) {
